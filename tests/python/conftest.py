@@ -41,3 +41,18 @@ def command():
 def normal():
     generator = np.random.default_rng(1)
     return lambda *shape: generator.standard_normal(shape, dtype=np.float32)
+
+
+@pytest.fixture
+def cancelling():
+    """A and B whose large products cancel, which leaves errors that a 16-bit output would hide."""
+    torch = pytest.importorskip("torch")
+
+    def factors(m, n, k, dtype=torch.float16):
+        a, b, half = torch.randn(m, k), torch.randn(k, n), k // 2
+        a[:, :half] *= 64
+        a[:, half : 2 * half], b[half : 2 * half] = -a[:, :half], b[:half]
+        order = torch.randperm(k)
+        return a[:, order].to(dtype), b[order].to(dtype)
+
+    return factors

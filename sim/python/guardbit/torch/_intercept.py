@@ -16,6 +16,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from guardbit.torch._layers import Layers
+from guardbit.torch._order import Call
 
 # cuBLAS promotes FP8 sums at this interval, unless it is asked for fast accumulation.
 _CUBLAS_PROMOTION = 128
@@ -52,6 +53,7 @@ class Product:
     a: Tensor  # batch × M × K
     b: Tensor  # batch × K × N
     promote: int = 0  # What the operation itself asks for.
+    on_gpu: Call | None = None  # Where a GPU's kernel would have chosen the order of the sum.
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,17 @@ def _is_plain(tensor: Tensor) -> bool:
     )
 
 
+def _gpu_call_of(name: str, given: Arguments) -> Call | None:
+    a, b = (given[factor] for factor in _PRODUCTS[name])
+    if not a.is_cuda or a.element_size() != 2 or b.ndim == 1:
+        return None
+    addend = [] if _PRODUCTS[name][0] == "self" else [given["self"]]
+    if not all(map(_is_plain, addend)):
+        return None
+    keywords = {key: given[key] for key in ("beta", "out_dtype") if key in given}
+    return Call(getattr(torch, name), (*addend, a, b), keywords)
+
+
 def _product_of(name: str, given: Arguments) -> Product | None:
     """None for what no unit multiplies, and for what PyTorch will refuse in its own words."""
     a, b = (given[factor] for factor in _PRODUCTS[name])
@@ -121,12 +134,13 @@ def _product_of(name: str, given: Arguments) -> Product | None:
         fits = a.dtype == b.dtype == torch.int8
     else:
         fits = a.dtype == b.dtype and a.is_floating_point()
+    on_gpu = _gpu_call_of(name, given)
     a = a[(None,) * (3 - a.ndim)]
     b = b[None, :, None] if b.ndim == 1 else b[(None,) * (3 - b.ndim)]
     if not fits or a.device != b.device or (len(a), a.shape[2]) != b.shape[:2]:
         return None
     # An outer product sums nothing. Rotary embeddings make their angles with one.
-    return Product(a.cpu(), b.cpu(), promote) if a.shape[2] > 1 else None
+    return Product(a.cpu(), b.cpu(), promote, on_gpu) if a.shape[2] > 1 else None
 
 
 def _finish(name: str, given: Arguments, sums: Tensor) -> Tensor:

@@ -67,7 +67,7 @@ class Report:
 
     def __init__(self, unit: str) -> None:
         self._unit = unit
-        self._tallies: dict[tuple[str, str, str], Tally] = {}
+        self._tallies: dict[tuple[str, ...], Tally] = {}
         self._left_alone: Counter[str] = Counter()
 
     @property
@@ -108,7 +108,7 @@ class Report:
         return "\n".join(lines)
 
     def _count_call(self, layer: str, operation: str, types: Types) -> Tally:
-        key = layer, operation, types.name
+        key = layer, operation, types.name, types.instruction
         tally = self._tallies.setdefault(key, Tally(layer, operation, types))
         tally.calls += 1
         return tally

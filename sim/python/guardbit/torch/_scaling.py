@@ -20,6 +20,7 @@ class Types:
 
     name: str
     options: Options  # What asks gemm for them.
+    formats: list[str]  # Of A and of B.
     instruction: str
     backing: str
     largest: list[float]  # Of A and of B, with their block scales.
@@ -39,11 +40,20 @@ class Types:
         return tensor / scale, scale
 
 
+def _format_of(tensor: Tensor) -> str:
+    return FORMATS[str(tensor.dtype).removeprefix("torch.")]
+
+
+def _mma(k: int, inputs: str) -> str:
+    return f"mma.m16n8k{k}.f32.{inputs}.{inputs}.f32"
+
+
 class TypeChooser:
     def __init__(self, unit: Unit, options: Options, scaling: Scaling) -> None:
         self._unit = unit
+        self._instructions = set(unit.instructions())
         self._options = options
-        self._own: dict[str, Types] = {}
+        self._own: dict[tuple[str, str], Types] = {}
         if isinstance(scaling, str):
             if scaling not in ("tensor", "none"):
                 raise InputError(
@@ -61,11 +71,28 @@ class TypeChooser:
         """A model that has quantised its own operands keeps their types."""
         if self._asked is not None and a.element_size() > 1:
             return self._asked
-        own = dict.fromkeys(FORMATS[str(each.dtype).removeprefix("torch.")] for each in (a, b))
-        name = ",".join(own)
-        if name not in self._own:
-            self._own[name] = self._resolve(name, "", "none")
-        return self._own[name]
+        return self._unscaled(",".join(dict.fromkeys(map(_format_of, (a, b)))))
+
+    def leaves_choice_to_gpu(self, a: Tensor) -> bool:
+        """Whether the unit may run a GPU's kernel for this tensor: it can, and no option objects."""
+        own = _format_of(a)
+        if self._options["instr"] or self._options["acc"]:
+            return False
+        if self._asked is not None and self._asked.formats != [own, own]:
+            return False
+        return {_mma(8, own), _mma(16, own)} <= self._instructions
+
+    def in_steps_of(self, step: int, a: Tensor) -> Types:
+        """What a GPU's kernel of that step multiplies this 16-bit tensor with."""
+        if step == 1:
+            return self._unscaled("f32")
+        own = _format_of(a)
+        return self.choose(a, a) if step == 16 else self._unscaled(own, _mma(step, own))
+
+    def _unscaled(self, name: str, instr: str = "") -> Types:
+        if (name, instr) not in self._own:
+            self._own[name, instr] = self._resolve(name, instr, "none")
+        return self._own[name, instr]
 
     def _resolve(self, name: str, instr: str, scaling: Scaling) -> Types:
         options = {"type": name, "instr": instr}
@@ -84,6 +111,7 @@ class TypeChooser:
         return Types(
             name=name,
             options=options,
+            formats=found["types"],
             instruction=found["instruction"],
             backing=found["backing"],
             largest=found["largest"],

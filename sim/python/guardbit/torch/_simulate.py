@@ -15,6 +15,7 @@ from guardbit._options import Convert, Engine, InputError, Level, Options
 from guardbit._unit import Unit, UnitLike, as_unit
 from guardbit.torch._intercept import Attention, Product, intercept
 from guardbit.torch._layers import Layers, Patterns
+from guardbit.torch._order import Order, find_order
 from guardbit.torch._report import Report, Tally
 from guardbit.torch._scaling import Scaling, TypeChooser, Types
 
@@ -39,12 +40,17 @@ class _Simulator:
         self._report = report
         # A model has few shapes, and each is timed once.
         self._cycles: dict[tuple[object, ...], int | None] = {}
+        self._orders: dict[tuple[object, ...], Order | None] = {}
 
     def product(self, layer: str, product: Product) -> Tensor:
         a, b = product.a, product.b
         with self._at(layer):
-            tally = self._report._count_call(layer, "matmul", self._chooser.choose(a, b))
-            sums = self._multiply(tally, a, b, product.promote)
+            if order := self._order_on_gpu(product):
+                types = self._chooser.in_steps_of(order.step, a)
+            else:
+                types = self._chooser.choose(a, b)
+            tally = self._report._count_call(layer, "matmul", types)
+            sums = self._multiply(tally, a, b, product.promote, order)
         tally.losses["non_finite"] += int((~sums.isfinite()).sum())
         if self._options["errors"]:
             _add_total_error(tally, sums, a.double() @ b.double())
@@ -73,7 +79,17 @@ class _Simulator:
         except InputError as error:
             raise InputError(f"{layer}: {error}" if layer else str(error)) from None
 
-    def _multiply(self, tally: Tally, a: Tensor, b: Tensor, promote: int = 0) -> Tensor:
+    def _order_on_gpu(self, product: Product) -> Order | None:
+        call = product.on_gpu
+        if call is None or self._promote or not self._chooser.leaves_choice_to_gpu(product.a):
+            return None
+        if call.key not in self._orders:
+            self._orders[call.key] = find_order(call)
+        return self._orders[call.key]
+
+    def _multiply(
+        self, tally: Tally, a: Tensor, b: Tensor, promote: int = 0, order: Order | None = None
+    ) -> Tensor:
         types = tally.types
         promote = promote if self._promote is None else self._promote
         options = self._options | types.options | {"promote": promote}
@@ -85,6 +101,8 @@ class _Simulator:
         for first in range(0, k, block):
             x, scale_x = types.scaled(a[:, :, first : first + block], 0, 2 if in_blocks else None)
             y, scale_y = types.scaled(b[:, first : first + block], 1, 1 if in_blocks else None)
+            if order is not None:
+                x, y = order.padded(x, 2), order.padded(y, 1)
             sums = torch.stack(
                 [self._gemm(tally, *pair, options) for pair in zip(x, y, strict=True)]
             )
@@ -171,7 +189,8 @@ def simulate(
 
     `type` is what it multiplies; by default, each tensor's own. Types of 8 bits or fewer are scaled
     per "tensor", unless `scaling` is "none" or a number of values of k. `only` and `skip` choose
-    layers by name or pattern.
+    layers by name or pattern. On a GPU, a product of 16-bit tensors in their own type is summed in
+    the order of the kernel that PyTorch would have run, unless that splits K.
     """
     unit = as_unit(unit)
     options = _options.product(
