@@ -56,6 +56,17 @@ def test_an_odd_width_makes_cublas_use_a_shorter_instruction(dtype):
     assert "m16n8k8" in report.layers[0]["instruction"]
 
 
+def test_rows_that_share_memory_and_a_bias(cancelling):
+    a, b = (each.cuda() for each in cancelling(512, 257, 105))
+    bias = torch.randn_like(b[0]) / 1024
+    for x in (a, a[:1].expand_as(a), a.flatten().unfold(0, 105, 50)):
+        with simulate("hopper", errors=False):
+            y, on_cpu = torch.addmm(bias, x, b), torch.addmm(bias.cpu(), x.cpu(), b.cpu())
+        assert differences(y, torch.addmm(bias, x, b)) == 0
+        # The kernel's order is not the unit's own, so it had to be found.
+        assert differences(y.cpu(), on_cpu) > 0
+
+
 def random_shapes(count, multiples):
     """M, N and K from 1 to 4096. cuBLAS's choice rests on what they are multiples of."""
     generator = random.Random(1)
@@ -101,10 +112,19 @@ def compare_on_random_shapes(cancelling, record_property):
     return compare
 
 
+@torch.inference_mode()
+def last_token(x, weight):
+    states = torch.stack([-x, x], 1)
+    return torch.nn.functional.linear(states[:, -1:], torch.nn.Parameter(weight))
+
+
 PRODUCTS = {
     "linear": torch.nn.functional.linear,
     "B by rows": lambda x, weight: x @ weight.T.contiguous(),
     "A by columns": lambda x, weight: x.T.contiguous().T @ weight.T,
+    "D by columns": lambda x, weight: torch.mm(x, weight.T, out=x.new_empty(len(weight), len(x)).T),
+    "D in f32": lambda x, weight: torch.mm(x, weight.T, out_dtype=torch.float32),
+    "last token": last_token,
     "batched": lambda x, weight: torch.stack([x, -x]) @ torch.stack([weight, weight]).mT,
 }
 

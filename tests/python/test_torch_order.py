@@ -35,6 +35,9 @@ class Kernel:
         return torch.from_numpy(d)
 
 
+SHORT = Kernel(8, 32)
+
+
 def split_among_blocks(a, b):
     halves = zip(a.tensor_split(2, 1), b.tensor_split(2), strict=True)
     return sum(Kernel(8).sums(*half) for half in halves).to(a.dtype)
@@ -46,16 +49,19 @@ def split_among_threads(a, b):
 
 @pytest.fixture
 def gpu(monkeypatch):
-    """Makes tensors on the CPU count as a GPU's, whose library runs the given kernel."""
+    """Makes tensors on the CPU count as an H100's, whose library runs the given kernel."""
     torch.manual_seed(0)
 
-    def runs(kernel):
-        def call_of(_, given):
-            return guardbit.torch._order.Call(kernel, (given["self"], given["mat2"]), {})
-
-        monkeypatch.setattr(guardbit.torch._intercept, "_gpu_call_of", call_of)
+    def runs(kernel, operation="mm"):
+        monkeypatch.setattr(torch.Tensor, "is_cuda", True)
+        monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (9, 0))
+        monkeypatch.setattr(torch, operation, kernel)
 
     return runs
+
+
+def placing(x):
+    return x.shape, x.stride(), x.data_ptr() % 256
 
 
 # The profiler's name for each kernel gave its step and its tile.
@@ -103,29 +109,57 @@ LAYOUTS = {
     "three rows": lambda a: a[:3],
     "transposed": lambda a: a.T.contiguous().T,
     "every other row, unaligned": lambda a: torch.nn.functional.pad(a, (3, 0))[1::2, 3:],
-    "a repeated row": lambda a: a[:1].expand_as(a),
 }
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_the_kernel_sees_operands_that_lie_as_the_models_do(gpu, cancelling, layout):
     a, b = cancelling(16, 32, 105)
-    a = LAYOUTS[layout](a)
+    a, d = LAYOUTS[layout](a), LAYOUTS[layout](torch.empty(16, 32, dtype=a.dtype))
     before, seen = a.clone(), set()
 
-    def placing(x):
-        return x.shape, x.stride(), x.data_ptr() % 256
-
-    def kernel(x, y):
-        seen.add((placing(x), placing(y)))
-        return Kernel(8, 32)(x, y)
+    def kernel(x, y, out):
+        seen.add((placing(x), placing(y), placing(out)))
+        return SHORT(x, y)
 
     gpu(kernel)
     with simulate("hopper"):
-        y = torch.mm(a, b)
-    assert torch.equal(y, Kernel(8, 32)(a, b))
-    assert seen == {(placing(a), placing(b))}
+        torch.ops.aten.mm(a, b, out=d)
+    assert torch.equal(d, SHORT(a, b))
+    assert seen == {(placing(a), placing(b), placing(d))}
     assert torch.equal(a, before)
+
+
+OVERLAPS = {
+    "a repeated row": lambda a: a[:1].expand_as(a),
+    "a repeated value": lambda a: a[:1, :1].expand_as(a),
+    "frames of a signal": lambda a: a.flatten().unfold(0, 105, 50),
+}
+
+
+@pytest.mark.parametrize("overlap", OVERLAPS)
+def test_rows_may_share_memory(gpu, cancelling, overlap):
+    a, b = cancelling(16, 32, 105)
+    a = OVERLAPS[overlap](a)
+    gpu(SHORT)
+    with simulate("hopper") as report:
+        y = a @ b
+    assert torch.equal(y, SHORT(a, b))
+    assert "m16n8k8" in report.layers[0]["instruction"]
+
+
+def test_a_batch_with_an_addend(gpu, cancelling):
+    a, b = (torch.stack(each) for each in zip(*(cancelling(9, 8, 105) for _ in "12"), strict=True))
+    c = torch.randn(2, 9, 8, dtype=a.dtype)
+
+    def kernel(z, x, y, beta):
+        sums = torch.stack([SHORT.sums(*pair) for pair in zip(x, y, strict=True)])
+        return (sums + beta * z).to(x.dtype)
+
+    gpu(kernel, "baddbmm")
+    with simulate("hopper"):
+        y = c.baddbmm(a, b, beta=2**-10)
+    assert torch.equal(y, kernel(c.float(), a, b, 2**-10))
 
 
 @pytest.mark.parametrize("kernel", [split_among_blocks, split_among_threads])
@@ -139,41 +173,82 @@ def test_a_split_of_k_leaves_the_units_own_order(gpu, cancelling, kernel):
 
 
 @pytest.mark.parametrize(
-    ("unit", "keywords"),
+    ("unit", "keywords", "kernel", "follows"),
     [
-        ("hopper", {"instr": "mma.m16n8k16.f32.f16.f16.f32"}),
-        ("hopper", {"acc": "f16"}),
-        ("hopper", {"promote": 64}),
-        ("hopper", {"type": "bf16"}),
-        ("volta", {}),
-        ("cdna3", {}),
+        ("hopper", {"instr": "mma.m16n8k16.f32.f16.f16.f32"}, SHORT, False),
+        ("hopper", {"acc": "f16"}, SHORT, False),
+        ("hopper", {"acc": "fp32", "type": torch.float16}, SHORT, True),
+        ("hopper", {"promote": 64}, SHORT, False),
+        ("hopper", {"type": "bf16"}, SHORT, False),
+        ("ampere", {}, SHORT, False),
+        ("cdna3", {}, SHORT, False),
+        (guardbit.Unit("hopper", fraction_bits=22), {}, SHORT, True),
+        (guardbit.Unit("hopper", fraction_bits=22), {}, Kernel(1), False),
     ],
     ids=str,
 )
-def test_an_option_or_a_unit_that_rules_the_kernel_out_decides(gpu, cancelling, unit, keywords):
+def test_what_rules_the_kernel_out(gpu, cancelling, unit, keywords, kernel, follows):
     a, b = cancelling(16, 8, 105)
-    with simulate(unit, **keywords):
-        expected = a @ b
-    gpu(Kernel(8, 32))
-    with simulate(unit, **keywords):
-        assert torch.equal(a @ b, expected)
-
-
-def test_the_report_names_what_ran_and_a_shape_is_probed_once(gpu, cancelling):
-    depths = []
-
-    def kernel(a, b):
-        depths.append(len(b))
-        return (Kernel(8, 32) if len(b) % 2 else Kernel(16))(a, b)
-
+    with simulate(unit, **keywords) as plain:
+        on_cpu = a @ b
     gpu(kernel)
+    with simulate(unit, **keywords) as report:
+        assert torch.equal(a @ b, on_cpu) != follows
+    assert report.layers[0]["type"] == plain.layers[0]["type"]
+
+
+def test_the_report_names_what_ran(gpu, cancelling):
+    gpu(lambda a, b: (SHORT if len(b) % 2 else Kernel(16))(a, b))
     odd, even = (cancelling(64, 8, k) for k in (105, 128))
     with simulate("hopper") as report:
-        for operands in (odd, even, odd):
-            torch.mm(*operands)
-    assert depths == [105, 128]
+        for a, b in (odd, even, odd):
+            a.mm(b)
     short, plain = report.layers
     assert (short["instruction"], short["calls"]) == ("mma.m16n8k8.f32.f16.f16.f32", 2)
     expected = guardbit.gemm(*odd, instr=short["instruction"])[1]
     assert (short["cycles"], short["multiply_adds"]) == (2 * expected["cycles"], 2 * 64 * 8 * 105)
     assert plain["instruction"].startswith("wgmma")
+    assert all(each["instruction"] in str(report) for each in report.layers)
+
+
+def test_each_layout_is_probed_once(gpu):
+    seen = []
+
+    def kernel(a, b):
+        seen.append((a.dtype, placing(a)))
+        return SHORT(a, b)
+
+    gpu(kernel)
+    wide = torch.ones(64, 48, dtype=torch.float16)
+    dense = wide[:, :40].contiguous()
+    layouts = [dense, dense[:60], dense.view(torch.bfloat16), wide[:, :40], wide[:, 1:41]]
+    weights = {each.dtype: each.new_ones(40, 8) for each in layouts}
+    with simulate("hopper", errors=False):
+        for a in layouts * 2:
+            a.mm(weights[a.dtype])
+    assert seen == [(a.dtype, placing(a)) for a in layouts]
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_a_linear_layer_is_probed_as_the_one_matrix_that_pytorch_makes_of_it(gpu, mode):
+    shapes = set()
+
+    def kernel(a, b):
+        shapes.add(a.shape)
+        return SHORT(a, b)
+
+    gpu(kernel)
+    layer = torch.nn.Linear(21, 7, bias=False, dtype=torch.float16)
+    x = torch.randn(3, 5, 21, dtype=torch.float16)
+    with mode(), simulate("hopper"):
+        layer(x[:, -1:])
+        layer(x.transpose(0, 1))
+    assert shapes == {(3, 21), (15, 21)}
+
+
+def test_a_recorder_around_the_simulation_does_not_see_the_probes(gpu, cancelling, tmp_path):
+    gpu(torch.mm)
+    a, b = cancelling(16, 8, 105)
+    with guardbit.torch.record(tmp_path) as workloads, simulate("hopper", errors=False):
+        a.mm(b)
+    assert not workloads

@@ -112,8 +112,11 @@ def _gpu_call_of(name: str, given: Arguments) -> Call | None:
     addend = [] if _PRODUCTS[name][0] == "self" else [given["self"]]
     if not all(map(_is_plain, addend)):
         return None
-    keywords = {key: given[key] for key in ("beta", "out_dtype") if key in given}
-    return Call(getattr(torch, name), (*addend, a, b), keywords)
+    keywords: Arguments = {key: given[key] for key in given.keys() & {"beta", "out_dtype"}}
+    out = given.get("out")
+    if out is not None and out.shape != (*a.shape[:-1], b.shape[-1]):
+        out = None  # PyTorch will lay it out anew.
+    return Call(getattr(torch, name), (*addend, a, b), keywords, out)
 
 
 def _product_of(name: str, given: Arguments) -> Product | None:
@@ -188,8 +191,11 @@ class _Interceptor(TorchDispatchMode):
         if func.namespace == "aten" and torch._C._dispatch_has_kernel_for_dispatch_key(
             func.name(), "CompositeImplicitAutograd"
         ):
-            with self:
-                return func.decompose(*args, **kwargs)
+            # Not func.decompose: its matmul folds batches by other rules, into other kernels.
+            # The real rules ask if a view needs gradients, which only ADInplaceOrView tells it.
+            keys = torch._C.DispatchKey
+            with self, torch._C._SetExcludeDispatchKeyGuard(keys.ADInplaceOrView, False):
+                return func._op_dk(keys.CompositeImplicitAutograd, *args, **kwargs)
         name = func.overloadpacket.__name__
         known = name.rstrip("_") in _PRODUCTS or name in _ATTENTIONS
         if func.namespace == "aten" and known and self._layers.is_chosen():
@@ -205,12 +211,14 @@ class _Interceptor(TorchDispatchMode):
 
     def _multiply(self, name: str, given: Arguments) -> Tensor | None:
         plain = name.rstrip("_")
+        if name != plain:
+            given = given | {"out": given["self"]}
         product = _product_of(plain, given)
         sums = None if product is None else self._handler.product(self._layers.current, product)
         if sums is None:
             return None
         result = _finish(plain, given, sums)
-        out: Tensor | None = given["self"] if name != plain else given.get("out")
+        out: Tensor | None = given.get("out")
         return result if out is None else out.resize_(result.shape).copy_(result)
 
     def _attend(self, name: str, given: Arguments, results: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.utils._python_dispatch import _disable_current_modes
 
 # A unit aligns an instruction's products to the largest, so beside _LARGE it loses _SMALL.
 _LARGE = 2.0**15
@@ -49,13 +50,21 @@ class Call:
     operation: Callable[..., Tensor]
     operands: tuple[Tensor, ...]  # What is added, if anything, then A and B.
     keywords: dict[str, object]
+    out: Tensor | None
+
+    @property
+    def target(self) -> str:
+        """The GPU's architecture, without the letter that PTX may add."""
+        major, minor = torch.cuda.get_device_capability(self.operands[-1].device)
+        return f"{'gfx' if torch.version.hip else 'sm_'}{major}{minor}"
 
     @property
     def key(self) -> tuple[object, ...]:
         """What the choice of a kernel rests on."""
         layouts = (
             (each.device, each.dtype, each.shape, each.stride(), each.data_ptr() % _ALIGNMENT)
-            for each in self.operands
+            for each in (*self.operands, self.out)
+            if each is not None
         )
         return self.operation, *self.keywords.items(), *layouts
 
@@ -78,18 +87,30 @@ def _twin(tensor: Tensor, value: float) -> Tensor:
     return flat.as_strided(tensor.shape, tensor.stride(), offset)
 
 
+def _rows_overlap(a: Tensor) -> bool:
+    reach = 1
+    for stride, length in sorted(zip(a.stride()[-2:], a.shape[-2:], strict=True)):
+        if length > 1:
+            if stride < reach:
+                return True
+            reach = stride * length
+    return False
+
+
 def _answers(call: Call, probes: list[_Probe]) -> list[bool]:
     *addend, a, b = call.operands
-    addend, a, b = [_twin(each, 0) for each in addend], _twin(a, 0), _twin(b, _WEIGHT)
+    # Marks need room, and PyTorch too gives cuBLAS a plain copy of such a matrix.
+    a = a.new_zeros(a.shape) if _rows_overlap(a) else _twin(a, 0)
+    addend, b = [_twin(each, 0) for each in addend], _twin(b, _WEIGHT)
+    out = {} if call.out is None else {"out": _twin(call.out, 0)}
     marks = torch.zeros(len(probes), a.shape[-1], dtype=a.dtype, device="cpu")
     for row, probe in zip(marks, probes, strict=True):
         row[list(probe.values)] = row.new_tensor(list(probe.values.values()))
     rows = a if a.ndim == 2 else a[0]
-    rows = rows[:1] if rows.stride(0) == 0 else rows
     results: list[float] = []
     for some in marks.to(a.device).split(len(rows)):
         rows[: len(some)] = some
-        d = call.operation(*addend, a, b, **call.keywords)
+        d = call.operation(*addend, a, b, **call.keywords, **out)
         results += (d if d.ndim == 2 else d[0])[: len(some), 0].to(a.dtype).tolist()
     return [result > probe.level for result, probe in zip(results, probes, strict=True)]
 
@@ -99,11 +120,6 @@ def _cut_probe(k: int) -> _Probe:
     return _Probe({0: _LARGE, k - 1: -_LARGE, k: _SMALL})
 
 
-def _split_probe(depth: int) -> _Probe:
-    """_SMALL survives only if the end of K is summed apart."""
-    return _Probe({0: _SMALL, depth - 2: _LARGE, depth - 1: -_LARGE})
-
-
 def _rounding_probe(depth: int, dtype: torch.dtype) -> _Probe:
     """A tie in the output's type, then 3/4 of an f32 ulp, which only an FMA rounds up."""
     tie = _LARGE / 2 * (1 + 3 * torch.finfo(dtype).eps)
@@ -111,18 +127,15 @@ def _rounding_probe(depth: int, dtype: torch.dtype) -> _Probe:
 
 
 def find_order(call: Call) -> Order | None:
-    """None if the sum is no single chain: K is split, among blocks or among threads."""
+    """None if no single chain answers as the GPU does: it splits K, among blocks or threads."""
     a = call.operands[-2]
     depth = a.shape[-1]
-    if a.stride(-1) == 0:  # A repeated value leaves no room for marks.
-        return None
     residues = [depth % tile for tile in _TILES_OF_K]
     places = [k for k in {*range(18), *residues, *range(depth - 16, depth)} if 2 <= k < depth]
-    splits = [_split_probe(depth)] if depth > 2 else []
-    probes = [_rounding_probe(depth, a.dtype), *splits, *map(_cut_probe, places)]
-    answers = _answers(call, probes)
+    with _disable_current_modes():  # A recorder around us must not take these for the model's.
+        answers = _answers(call, [_rounding_probe(depth, a.dtype), *map(_cut_probe, places)])
     orders = [Order(step, residue) for step in _STEPS for residue in (0, *residues)]
     for order in (*orders, Order(1)):
-        if answers == [order.step == 1, *[False] * len(splits), *map(order.cuts_before, places)]:
+        if answers == [order.step == 1, *map(order.cuts_before, places)]:
             return order
     return None

@@ -90,13 +90,17 @@ class Report:
         return None if None in each else sum(cycles or 0 for cycles in each)
 
     def __str__(self) -> str:
-        keys = ("layer", "operation", "type", "calls", *_ERRORS, "cycles")
+        labels = ["layer", "operation", "type"]
+        kinds = {(each.types.name, each.types.instruction) for each in self._tallies.values()}
+        if len(kinds) > len(dict(kinds)):  # The type does not tell the instruction.
+            labels.append("instruction")
+        keys = (*labels, "calls", *_ERRORS, "cycles")
         rows = [[key.replace("_", " ") for key in keys]]
         rows += [[_cell(record[key]) for key in keys] for record in self.layers]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = [
             "  ".join(
-                cell.ljust(width) if i < 3 else cell.rjust(width)
+                cell.ljust(width) if i < len(labels) else cell.rjust(width)
                 for i, (cell, width) in enumerate(zip(row, widths, strict=True))
             )
             for row in rows

@@ -20,7 +20,6 @@ class Types:
 
     name: str
     options: Options  # What asks gemm for them.
-    formats: list[str]  # Of A and of B.
     instruction: str
     backing: str
     largest: list[float]  # Of A and of B, with their block scales.
@@ -44,13 +43,10 @@ def _format_of(tensor: Tensor) -> str:
     return FORMATS[str(tensor.dtype).removeprefix("torch.")]
 
 
-def _mma(k: int, inputs: str) -> str:
-    return f"mma.m16n8k{k}.f32.{inputs}.{inputs}.f32"
-
-
 class TypeChooser:
     def __init__(self, unit: Unit, options: Options, scaling: Scaling) -> None:
         self._unit = unit
+        self._target = (unit.info()["target"] or "").rstrip("af")
         self._instructions = set(unit.instructions())
         self._options = options
         self._own: dict[tuple[str, str], Types] = {}
@@ -73,21 +69,23 @@ class TypeChooser:
             return self._asked
         return self._unscaled(",".join(dict.fromkeys(map(_format_of, (a, b)))))
 
-    def leaves_choice_to_gpu(self, a: Tensor) -> bool:
-        """Whether the unit may run a GPU's kernel for this tensor: it can, and no option objects."""
+    def leaves_choice_to_gpu(self, a: Tensor, target: str) -> bool:
+        """Whether the unit is of that GPU's architecture, and no option asks for other sums."""
         own = _format_of(a)
-        if self._options["instr"] or self._options["acc"]:
+        if self._options["instr"] or self._target != target:
             return False
-        if self._asked is not None and self._asked.formats != [own, own]:
-            return False
-        return {_mma(8, own), _mma(16, own)} <= self._instructions
+        return f".f32.{own}.{own}" in self.choose(a, a).instruction
 
-    def in_steps_of(self, step: int, a: Tensor) -> Types:
-        """What a GPU's kernel of that step multiplies this 16-bit tensor with."""
+    def in_steps_of(self, step: int, a: Tensor) -> Types | None:
+        """What a GPU's kernel of that step multiplies with. None if the unit cannot follow it."""
+        own, plain = _format_of(a), self.choose(a, a)
         if step == 1:
-            return self._unscaled("f32")
-        own = _format_of(a)
-        return self.choose(a, a) if step == 16 else self._unscaled(own, _mma(step, own))
+            # FMAs would pass by whatever a design has changed.
+            return self._unscaled("f32") if str(self._unit) in _native.presets() else None
+        if step == 16:
+            return plain
+        short = f"mma.m16n8k{step}.f32.{own}.{own}.f32"
+        return self._unscaled(plain.name, short) if short in self._instructions else None
 
     def _unscaled(self, name: str, instr: str = "") -> Types:
         if (name, instr) not in self._own:
@@ -111,7 +109,6 @@ class TypeChooser:
         return Types(
             name=name,
             options=options,
-            formats=found["types"],
             instruction=found["instruction"],
             backing=found["backing"],
             largest=found["largest"],

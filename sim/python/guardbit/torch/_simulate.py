@@ -45,10 +45,7 @@ class _Simulator:
     def product(self, layer: str, product: Product) -> Tensor:
         a, b = product.a, product.b
         with self._at(layer):
-            if order := self._order_on_gpu(product):
-                types = self._chooser.in_steps_of(order.step, a)
-            else:
-                types = self._chooser.choose(a, b)
+            types, order = self._as_on_gpu(product) or (self._chooser.choose(a, b), None)
             tally = self._report._count_call(layer, "matmul", types)
             sums = self._multiply(tally, a, b, product.promote, order)
         tally.losses["non_finite"] += int((~sums.isfinite()).sum())
@@ -79,13 +76,16 @@ class _Simulator:
         except InputError as error:
             raise InputError(f"{layer}: {error}" if layer else str(error)) from None
 
-    def _order_on_gpu(self, product: Product) -> Order | None:
-        call = product.on_gpu
-        if call is None or self._promote or not self._chooser.leaves_choice_to_gpu(product.a):
+    def _as_on_gpu(self, product: Product) -> tuple[Types, Order] | None:
+        call, a = product.on_gpu, product.a
+        if call is None or self._promote or not self._chooser.leaves_choice_to_gpu(a, call.target):
             return None
         if call.key not in self._orders:
             self._orders[call.key] = find_order(call)
-        return self._orders[call.key]
+        order = self._orders[call.key]
+        if order is None or (types := self._chooser.in_steps_of(order.step, a)) is None:
+            return None
+        return types, order
 
     def _multiply(
         self, tally: Tally, a: Tensor, b: Tensor, promote: int = 0, order: Order | None = None
@@ -189,8 +189,8 @@ def simulate(
 
     `type` is what it multiplies; by default, each tensor's own. Types of 8 bits or fewer are scaled
     per "tensor", unless `scaling` is "none" or a number of values of k. `only` and `skip` choose
-    layers by name or pattern. On a GPU, a product of 16-bit tensors in their own type is summed in
-    the order of the kernel that PyTorch would have run, unless that splits K.
+    layers by name or pattern. On a GPU of the unit's architecture, 16-bit tensors in their own type
+    are summed in the order of the kernel that PyTorch would have run, unless that splits K.
     """
     unit = as_unit(unit)
     options = _options.product(
