@@ -1,6 +1,7 @@
 """Chooses the unit's types for a model's tensors, and scales them into narrow ones."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import torch
@@ -46,8 +47,6 @@ def _format_of(tensor: Tensor) -> str:
 class TypeChooser:
     def __init__(self, unit: Unit, options: Options, scaling: Scaling) -> None:
         self._unit = unit
-        self._target = (unit.info()["target"] or "").rstrip("af")
-        self._instructions = set(unit.instructions())
         self._options = options
         self._own: dict[tuple[str, str], Types] = {}
         if isinstance(scaling, str):
@@ -86,6 +85,14 @@ class TypeChooser:
             return plain
         short = f"mma.m16n8k{step}.f32.{own}.{own}.f32"
         return self._unscaled(plain.name, short) if short in self._instructions else None
+
+    @cached_property
+    def _target(self) -> str:
+        return (self._unit.info()["target"] or "").rstrip("af")
+
+    @cached_property
+    def _instructions(self) -> set[str]:
+        return set(self._unit.instructions())
 
     def _unscaled(self, name: str, instr: str = "") -> Types:
         if (name, instr) not in self._own:

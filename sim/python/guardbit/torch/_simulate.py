@@ -80,9 +80,9 @@ class _Simulator:
         call, a = product.on_gpu, product.a
         if call is None or self._promote or not self._chooser.leaves_choice_to_gpu(a, call.target):
             return None
-        if call.key not in self._orders:
-            self._orders[call.key] = find_order(call)
-        order = self._orders[call.key]
+        if (key := call.key) not in self._orders:
+            self._orders[key] = find_order(call)
+        order = self._orders[key]
         if order is None or (types := self._chooser.in_steps_of(order.step, a)) is None:
             return None
         return types, order
