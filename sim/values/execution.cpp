@@ -40,7 +40,7 @@ std::unique_ptr<Engine> make_engine(const Execution& execution) {
          .waveform = {execution.vcd_path, execution.vcd_first, execution.vcd_last,
                       execution.vcd_dot_unit, execution.vcd_sub_core}});
   }
-  if (execution.engine == EngineKind::cuda) return engine::make_cuda_engine(execution.threads);
+  if (execution.engine == EngineKind::cuda) return engine::make_cuda_engine({execution.threads});
   return engine::make_cpu_engine(execution.threads);
 }
 

@@ -48,10 +48,10 @@ std::string output_of(std::vector<std::string> command, const std::vector<std::s
 
 }  // namespace
 
-std::vector<double> fastest(const std::vector<Body>& bodies) {
+std::vector<double> fastest(const std::vector<Body>& bodies, double least_seconds) {
   std::vector<double> best(bodies.size(), 1e30);
   double spent = 0;
-  for (int round = 0; round < 3 || spent < 2; ++round) {
+  for (int round = 0; round < 3 || spent < least_seconds; ++round) {
     for (std::size_t i = 0; i < bodies.size(); ++i) {
       const double seconds = seconds_of(bodies[i]);
       best[i] = std::min(best[i], seconds);

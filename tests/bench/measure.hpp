@@ -9,8 +9,8 @@ namespace guardbit::bench {
 using Body = std::function<void()>;
 
 /// The seconds of each body's fastest run. They take turns, so that a busy machine slows them
-/// alike: at least three times, and then until about two seconds have passed.
-std::vector<double> fastest(const std::vector<Body>& bodies);
+/// alike: at least three times, and then until `least_seconds` have passed.
+std::vector<double> fastest(const std::vector<Body>& bodies, double least_seconds = 2);
 
 /// The side of the square products, and of OpenBLAS's.
 inline constexpr std::size_t side = 2048;

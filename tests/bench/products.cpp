@@ -7,6 +7,7 @@
 #include "isa/support/subprocess.hpp"
 #include "isa/support/text.hpp"
 #include "sim/report/json.hpp"
+#include "sim/workloads/gemm/inputs.hpp"
 #include "tests/bench/measure.hpp"
 #include "tests/bench/sections.hpp"
 #include "tests/support/engines.hpp"
@@ -78,15 +79,15 @@ void gemm_row(const std::string& work, const std::string& options, const Target&
 
 /// A product for an engine alone.
 struct Work {
-  Work(const Format& type, std::size_t m, std::size_t n, std::size_t k, const char* unit = "hopper")
-      : arithmetic(arithmetic_of(design::load_unit(unit), type)),
+  Work(const Format& type, std::size_t m, std::size_t n, std::size_t k,
+       const Unit& unit = design::load_unit("hopper"))
+      : Work(unit.chain_arithmetic(unit.choose_instruction({type, type})), m, n, k) {}
+
+  Work(Arithmetic design, std::size_t m, std::size_t n, std::size_t k)
+      : arithmetic(std::move(design)),
         operands(sample_operands(arithmetic.instruction, m, n, k, random)),
         d(arithmetic.accumulator, m, n),
         size(1.0 * m * n * k) {}
-
-  static Arithmetic arithmetic_of(const Unit& unit, const Format& type) {
-    return unit.arithmetic(unit.choose_instruction({type, type}));
-  }
 
   Body on(Engine& engine, int repeats = 1) {
     return [this, &engine, repeats] {
@@ -268,24 +269,53 @@ void bit_section() {
 void cuda_section() {
   if (const std::string reason = why_missing("cuda"); !reason.empty())
     return skipped_row("cuda", reason);
-  const std::unique_ptr<Engine> engine = engine::make_cuda_engine(0);
-  const auto time = [&](const std::string& name, const Work& work, const Body& body,
-                        const Target& target) {
-    const double seconds = fastest({body})[0];
-    row(fmt::format("{}, {}^3", name, work.d.rows()), fmt::format("{:.3g} s", seconds),
-        work.size / seconds, "a second", target);
+  struct Design {
+    std::string unit;
+    std::string type;
+    std::string setting;
+    Target target{1e12, 2e12};
   };
-  for (const Format& type : {formats::f16, formats::e4m3}) {
-    Work work(type, 2 * side, 2 * side, 2 * side);
-    if (type == formats::f16)
-      fmt::print("  {}; the targets are an H100's\n", engine->describe(work.arithmetic));
-    time("hopper " + type.name(), work, work.on(*engine), {4e12, 6e12});
-    time("exact " + type.name(), work, work.exactly({.threads = 0, .cuda = true}), {});
+  const Target truncated{4e12, 6e12};
+  const std::vector<Design> designs{{"hopper", "f16", "", truncated},
+                                    {"hopper", "bf16", "", truncated},
+                                    {"hopper", "e4m3", "", truncated},
+                                    {"hopper", "s8"},
+                                    {"hopper", "f32"},
+                                    {"hopper", "f64"},
+                                    {"cdna1", "f16"},
+                                    {"cdna2", "f16"},
+                                    {"cdna3", "f16"},
+                                    {"cdna3", "e4m3"},
+                                    {"blackwell", "mxfp8"},
+                                    {"blackwell", "nvfp4"},
+                                    {source("tests/bench/tree.yaml"), "e4m3"},
+                                    {"hopper", "f16", "rule=fma,result_bits=16"},
+                                    {"hopper", "f16", "alignment_rounding=rne"},
+                                    {"hopper", "f16", "alignment_rounding=sr"},
+                                    {"hopper", "f16", "result_rounding=sr"},
+                                    {"hopper", "f16", "accumulator=fixed", {}}};
+  std::vector<std::optional<Work>> works(designs.size());
+  parallel_for(designs.size(), 0, [&](std::size_t i) {
+    std::vector<std::string> settings;
+    for (const std::string_view it : split(designs[i].setting, ',')) {
+      if (!it.empty()) settings.emplace_back(it);
+    }
+    Unit unit = design::load_unit(designs[i].unit, settings);
+    const Instruction instruction = workloads::choose_for_types(unit, {.type = designs[i].type});
+    works[i].emplace(unit.chain_arithmetic(instruction), 2 * side, 2 * side, 2 * side);
+  });
+  const std::unique_ptr<Engine> engine = engine::make_cuda_engine({});
+  fmt::print("  {}, 4096^3; the targets are an H100's\n", engine->describe(works[0]->arithmetic));
+  const auto time = [&](const std::string& name, const Body& body, const Target& target) {
+    const double seconds = fastest({body}, 0.3)[0];
+    row(name, fmt::format("{:.3g} s", seconds), works[0]->size / seconds, "a second", target);
+  };
+  for (std::size_t i = 0; i < designs.size(); ++i) {
+    const auto& [unit, type, setting, target] = designs[i];
+    time(fmt::format("{} {} {}", std::filesystem::path(unit).stem().string(), type, setting),
+         works[i]->on(*engine), target);
   }
-  for (const char* unit : {"cdna1", "cdna3"}) {
-    Work work(formats::f16, side, side, side, unit);
-    time(fmt::format("{} f16", unit), work, work.on(*engine), {1e12, 2e12});
-  }
+  time("exact sums of f16", works[0]->exactly({.threads = 0, .cuda = true}), {});
   errors_row("the default command, 4096^3", Files(2 * side, Data::normal),
              "--type f16 --engine cuda", {1.5, 1.2, true});
 }

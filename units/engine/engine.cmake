@@ -39,6 +39,7 @@ target_compile_options(guardbit_cuda_kernels PRIVATE --fmad=false --expt-relaxed
 target_link_libraries(guardbit_cuda_kernels PRIVATE guardbit_options)
 
 target_sources(guardbit_units PRIVATE
-  engine/cuda/cuda_engine.cpp engine/cuda/device.cpp engine/cuda/exact_product.cpp)
+  engine/cuda/compiled.cpp engine/cuda/cuda_engine.cpp engine/cuda/device.cpp
+  engine/cuda/exact_product.cpp engine/cuda/run.cpp)
 # The static runtime loads the driver when first asked, so the program starts without one.
 target_link_libraries(guardbit_units PRIVATE guardbit_cuda_kernels CUDA::cudart_static)

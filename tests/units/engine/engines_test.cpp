@@ -10,6 +10,7 @@
 #include "tests/support/random_arithmetic.hpp"
 #include "tests/support/rejection.hpp"
 #include "tests/support/sample_data.hpp"
+#include "tests/support/signed_zeros.hpp"
 #include "units/design/unit.hpp"
 #include "units/engine/cpu/cpu_engine.hpp"
 
@@ -61,7 +62,9 @@ class Engines : public testing::TestWithParam<const char*> {
   void SetUp() override {
     if (const std::string reason = why_missing(GetParam()); !reason.empty()) GTEST_SKIP() << reason;
     const auto set = instruction_set_named(GetParam());
-    engine_ = set ? make_cpu_engine(3, *set) : make_cuda_engine(3);
+    engine_ =
+        set ? make_cpu_engine(3, *set)
+            : make_cuda_engine({.threads = 3, .least_compiled_work = compiles() ? 0 : SIZE_MAX});
   }
 
   /// `call` applies one of Engine's functions to `d`.
@@ -87,6 +90,10 @@ class Engines : public testing::TestWithParam<const char*> {
             sample_matrix(arithmetic.accumulator, m, n, random_, data)};
   }
 
+  /// Fewer where the driver compiles a kernel for each.
+  int designs(int usual) const { return trials(compiles() ? (usual + 3) / 4 : usual); }
+  bool compiles() const { return GetParam() == std::string_view("cuda_compiled"); }
+
   std::size_t up_to(std::size_t most) { return 1 + random_() % most; }
 
   std::unique_ptr<Engine> engine_;
@@ -96,7 +103,7 @@ class Engines : public testing::TestWithParam<const char*> {
 
 TEST_P(Engines, MatchOnHardRowsOfRandomDesigns) {
   for (const arithmetic::Rule rule : named_rules) {
-    for (int trial = 0; trial < trials(rule == arithmetic::Rule::truncated ? 120 : 30); ++trial) {
+    for (int trial = 0; trial < designs(rule == arithmetic::Rule::truncated ? 120 : 30); ++trial) {
       const Arithmetic arithmetic = arithmetic::random_arithmetic(rule, random_);
       const arithmetic::Problem rows = arithmetic::hard_rows(arithmetic, 100, random_);
       ASSERT_TRUE(agrees_on(arithmetic, rows.c, [&](Engine& engine, Matrix& d) {
@@ -111,7 +118,7 @@ TEST_P(Engines, MatchOnHardRowsOfRandomDesigns) {
 
 TEST_P(Engines, MatchOnHardAndOrdinaryProductsOfRandomDesigns) {
   for (const arithmetic::Rule rule : named_rules) {
-    for (int trial = 0; trial < trials(rule == arithmetic::Rule::truncated ? 60 : 15); ++trial) {
+    for (int trial = 0; trial < designs(rule == arithmetic::Rule::truncated ? 60 : 15); ++trial) {
       const Arithmetic arithmetic = arithmetic::random_arithmetic(rule, random_);
       const std::size_t length = arithmetic.instruction.products();
       const std::size_t m = up_to(trial % 2 == 0 ? 3 : 40);
@@ -198,24 +205,24 @@ TEST_P(Engines, CutTheWindowOfTheRoundedDownRules) {
 TEST_P(Engines, MatchOnStochasticRoundingAndFixedRegisters) {
   const char* const f16 = "wgmma.m64n8k16.f32.f16.f16";
   const char* const bf16 = "wgmma.m64n8k16.f32.bf16.bf16";
-  std::vector<Arithmetic> designs;
+  std::vector<Arithmetic> all;
   for (const std::string key : {"alignment_rounding=sr", "result_rounding=sr"}) {
-    designs.push_back(arithmetic_of("hopper", f16, {key, "fraction_bits=12", "result_bits=9"}));
-    designs.push_back(arithmetic_of("hopper", bf16, {key, "random_bits=24"}));
-    designs.push_back(arithmetic_of("cdna3", "v_mfma_f32_32x32x16_fp8_bf8", {key}));
-    designs.push_back(arithmetic_of(
+    all.push_back(arithmetic_of("hopper", f16, {key, "fraction_bits=12", "result_bits=9"}));
+    all.push_back(arithmetic_of("hopper", bf16, {key, "random_bits=24"}));
+    all.push_back(arithmetic_of("cdna3", "v_mfma_f32_32x32x16_fp8_bf8", {key}));
+    all.push_back(arithmetic_of(
         "hopper", bf16, {key, "accumulator=fixed", "fixed_fraction_bits=9", "promote_every=48"}));
   }
-  designs.push_back(arithmetic_of("hopper", bf16, {"accumulator=fixed"}));
+  all.push_back(arithmetic_of("hopper", bf16, {"accumulator=fixed"}));
   for (const std::string rule : {"infinity", "saturate", "wrap"}) {
     for (const int places : {6, 48}) {
-      designs.push_back(arithmetic_of("hopper", f16,
-                                      {"accumulator=fixed", "fixed_overflow=" + rule,
-                                       fmt::format("fixed_fraction_bits={}", places),
-                                       fmt::format("fixed_bits={}", places + 4)}));
+      all.push_back(arithmetic_of("hopper", f16,
+                                  {"accumulator=fixed", "fixed_overflow=" + rule,
+                                   fmt::format("fixed_fraction_bits={}", places),
+                                   fmt::format("fixed_bits={}", places + 4)}));
     }
   }
-  for (const Arithmetic& design : designs) {
+  for (const Arithmetic& design : all) {
     for (const Data data : {Data::normal, Data::wide}) {
       arithmetic::Problem problem = sample(design, 3, 10, 300, data);
       // Too far below the others for two doubles to hold.
@@ -266,7 +273,7 @@ TEST_P(Engines, MatchAcrossTasksAndReportAllTheirProgress) {
 
 TEST_P(Engines, PromoteAsTheReferenceDoes) {
   for (const arithmetic::Rule rule : named_rules) {
-    for (int trial = 0; rule != arithmetic::Rule::integer && trial < trials(8); ++trial) {
+    for (int trial = 0; rule != arithmetic::Rule::integer && trial < designs(8); ++trial) {
       const Arithmetic arithmetic = arithmetic::random_arithmetic(rule, random_);
       const std::size_t length = arithmetic.instruction.products();
       const Operands operands =
@@ -317,10 +324,18 @@ TEST_P(Engines, FollowAWrittenOutTreeOrSayThatTheReferenceDoes) {
   p.nodes = {pair, sum};
   const Instruction instruction = parse_instruction("wgmma.m64n8k16.f32.f16.f16");
   for (const bool has_kernel : {true, false}) {
-    if (!has_kernel) p.nodes[1].normaliser->zero_sign = arithmetic::ZeroSign::ieee;
+    if (!has_kernel) p.nodes[1].terms[0].cut->fraction_bits = 130;
     const Arithmetic arithmetic(instruction, p, formats::f32);
     EXPECT_TRUE(agrees(arithmetic, arithmetic::hard_product(arithmetic, 30, 30, 32, random_)));
     EXPECT_EQ(engine_->describe(arithmetic).starts_with("reference"), !has_kernel);
+  }
+}
+
+TEST_P(Engines, GiveZerosTheirSignsUnderTreesThatCutTerms) {
+  for (const Arithmetic& arithmetic : arithmetic::trees_with_signed_zeros()) {
+    EXPECT_TRUE(agrees(arithmetic, arithmetic::product_of_zeros(arithmetic, 60, 60, random_)));
+    EXPECT_TRUE(agrees(arithmetic, arithmetic::hard_product(arithmetic, 20, 20, 32, random_)));
+    EXPECT_FALSE(engine_->describe(arithmetic).starts_with("reference"));
   }
 }
 
@@ -336,10 +351,10 @@ TEST(CudaEngine, WorksInPiecesWhenMemoryIsShortAndRefusesWhenOneIsTooMuch) {
 
     Matrix got = c;
     EXPECT_TRUE(
-        rejects([&] { make_cuda_engine(3, 1'200'000)->accumulate(arithmetic, operands, got); },
+        rejects([&] { make_cuda_engine({3, 1'200'000})->accumulate(arithmetic, operands, got); },
                 {"too little free memory", "128 x 128", "--engine cpu"}));
     for (const std::size_t most_bytes : {0, 4'000'000}) {
-      const std::unique_ptr<Engine> engine = make_cuda_engine(3, most_bytes);
+      const std::unique_ptr<Engine> engine = make_cuda_engine({3, most_bytes});
       int pieces = 0;
       engine->on_progress = [&](std::uint64_t) { ++pieces; };
       engine->accumulate(arithmetic, operands, got);
@@ -349,8 +364,27 @@ TEST(CudaEngine, WorksInPiecesWhenMemoryIsShortAndRefusesWhenOneIsTooMuch) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Engines, testing::ValuesIn(engine_names),
-                         [](const auto& info) { return std::string(info.param); });
+TEST(CudaEngine, GivesTheCpusBitsOnLargeProductsOfEveryRule) {
+  if (const std::string reason = why_missing("cuda"); !reason.empty()) GTEST_SKIP() << reason;
+  arithmetic::Random random(6);
+  for (const arithmetic::Rule rule : named_rules) {
+    for (int trial = 0; trial < trials(2); ++trial) {
+      const Arithmetic arithmetic = arithmetic::random_arithmetic(rule, random);
+      Operands operands = sample_operands(arithmetic.instruction, 4500, 1100, 100, random);
+      operands.origin = {1, 2, 3, 256};
+      Matrix got = sample_matrix(arithmetic.accumulator, 4500, 1100, random);
+      const Matrix c = got;
+      Matrix wanted = c;
+      make_cpu_engine(0)->accumulate(arithmetic, operands, wanted);
+      make_cuda_engine({.least_compiled_work = 0})->accumulate(arithmetic, operands, got);
+      EXPECT_TRUE(same_bits(got, wanted, c)) << summary(arithmetic);
+    }
+  }
+}
+
+const auto engine_name = [](const auto& info) { return std::string(info.param); };
+INSTANTIATE_TEST_SUITE_P(, Engines, testing::ValuesIn(engine_names), engine_name);
+INSTANTIATE_TEST_SUITE_P(Own, Engines, testing::Values("cuda_compiled"), engine_name);
 
 }  // namespace
 }  // namespace guardbit::engine

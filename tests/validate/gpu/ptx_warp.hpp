@@ -1,7 +1,7 @@
 #pragma once
 
-// Runs the PTX of a Routine on the CPU, as one warp would. It knows only the instructions that
-// units/engine/ptx/ writes, each as the PTX manual defines it.
+// Runs the PTX of a Routine or a ChainKernel on the CPU, as one warp would. It knows only the
+// instructions that units/engine/ptx/ writes, each as the PTX manual defines it.
 
 #include <array>
 #include <bit>
@@ -32,6 +32,9 @@ class PtxWarp {
     std::array<double, engine::ptx::Counters::totals> totals{};
     std::vector<std::uint32_t> products = std::vector(engine::ptx::Counters::warps, 0U);
     int warp = 0;
+    // Of a ChainKernel, whose global memory is the host's.
+    const void* parameter = nullptr;
+    std::array<std::uint32_t, 2> block{};
   };
 
   explicit PtxWarp(const std::string& ptx) {
@@ -82,8 +85,11 @@ class PtxWarp {
     vote,
     shared,
     load,
+    parameter,
+    global,
     read_count,
     store,
+    store_global,
     write_count,
     add
   };
@@ -140,6 +146,7 @@ class PtxWarp {
         {"sub.s64", OP(x - y)},
         {"mul.lo.s32", OP(x * y)},
         {"mul.lo.s64", OP(x * y)},
+        {"mad.wide.u32", OP(x * y + z)},
         {"min.s32", OP(std::min(s(x), s(y)))},
         {"max.s32", OP(std::max(s(x), s(y)))},
         {"add.s16x2", OP(by_halves(x, y, [](U a, U b) { return int(a + b); }))},
@@ -224,6 +231,9 @@ class PtxWarp {
                                                        {"ld.shared", Kind::shared},
                                                        {"ld.local", Kind::load},
                                                        {"st.local", Kind::store},
+                                                       {"ld.param", Kind::parameter},
+                                                       {"ld.global", Kind::global},
+                                                       {"st.global", Kind::store_global},
                                                        {"ld.volatile", Kind::read_count},
                                                        {"st.volatile", Kind::write_count},
                                                        {"red", Kind::add}};
@@ -236,7 +246,8 @@ class PtxWarp {
       step.number = std::stoull(*offset);
       words.erase(offset);
     }
-    if (step.kind == Kind::store || step.kind == Kind::write_count) std::swap(words[1], words[2]);
+    if (step.kind == Kind::parameter) words.pop_back();
+    if (step.kind >= Kind::store && step.kind != Kind::add) std::swap(words[1], words[2]);
     step.bits = words[1][1] == 'p' ? 1 : words[1][1] == 'h' ? 16 : words[1][1] == 'r' ? 32 : 64;
     step.mask = low_mask(step.bits);
     step.name = words.back();
@@ -256,7 +267,10 @@ class PtxWarp {
     step.compute = operation(join(parts, "."));
   }
 
-  static U special(const std::string& name, int lane, int warp) {
+  static U special(const std::string& name, int lane, const Memory& memory) {
+    const int warp = memory.warp;
+    if (memory.parameter != nullptr)
+      return name == "%tid.x" ? lanes * warp + lane : memory.block.at(name.back() - 'x');
     // The second warp group of a block of 64 × 2 × 2 threads.
     const U thread = 128 + lanes * warp + lane;
     const std::map<std::string, U> all{{engine::ptx::Routine::frame_register, frame_address},
@@ -284,6 +298,11 @@ class PtxWarp {
     return &memory[address];
   }
 
+  static char* on_host(U address, std::size_t bytes) {
+    if (address % bytes != 0) throw std::logic_error("it faults");
+    return std::bit_cast<char*>(address);
+  }
+
   static void move(const Step& step, U* const* x, int i, Memory& memory) {
     const std::size_t count = step.operands.size() - 1;
     const auto local = [&] {
@@ -296,7 +315,7 @@ class PtxWarp {
     switch (step.kind) {
       case Kind::read_count: x[0][i] = products(); break;
       case Kind::write_count: products() = x[0][i]; break;
-      case Kind::special: x[0][i] = special(step.name, i, memory.warp); break;
+      case Kind::special: x[0][i] = special(step.name, i, memory); break;
       case Kind::split:
         x[0][i] = x[2][i] & step.mask;
         x[1][i] = x[2][i] >> step.bits;
@@ -310,6 +329,20 @@ class PtxWarp {
         for (std::size_t k = 0; k < count; ++k) std::memcpy(&(x[k][i] = 0), bytes + 4 * k, 4);
         break;
       }
+      case Kind::parameter:
+        std::memcpy(&(x[0][i] = 0), static_cast<const char*>(memory.parameter) + step.number,
+                    step.bits / 8);
+        break;
+      case Kind::global: {
+        const std::size_t bytes = step.bits / 8;
+        const char* from = on_host(x[count][i] + step.number, count * bytes);
+        for (std::size_t k = 0; k < count; ++k)
+          std::memcpy(&(x[k][i] = 0), from + bytes * k, bytes);
+        break;
+      }
+      case Kind::store_global:
+        std::memcpy(on_host(x[1][i] + step.number, step.bits / 8), &x[0][i], step.bits / 8);
+        break;
       case Kind::load: std::memcpy(&(x[0][i] = 0), local(), step.bits / 8); break;
       case Kind::store: std::memcpy(local(), &x[0][i], step.bits / 8); break;
       default:

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
+#include <fstream>
 #include <string>
 
 #include "isa/support/atomic_file.hpp"
@@ -26,6 +27,18 @@ inline std::string ptxas_warnings(const std::string& ptx, const std::string& tar
   const bool changed =
       log.find("spill") != std::string::npos || log.find("wgmma") != std::string::npos;
   return failed || changed ? "ptxas: " + log : "";
+}
+
+inline std::string cubin_of(const std::string& ptx) {
+  const TemporaryFolder folder;
+  const std::string path = folder.path() / "kernel";
+  AtomicFile file(path + ".ptx");
+  file.write(ptx);
+  file.commit();
+  const std::string command = fmt::format("ptxas -arch=sm_90 '{0}.ptx' -o '{0}.cubin'", path);
+  if (std::system(command.c_str()) != 0) return "";
+  std::ifstream cubin(path + ".cubin", std::ios::binary);
+  return {std::istreambuf_iterator<char>(cubin), {}};
 }
 
 }  // namespace guardbit::validate

@@ -9,7 +9,10 @@
 #include "isa/layout/fragment.hpp"
 #include "tests/support/random_arithmetic.hpp"
 #include "tests/support/rejection.hpp"
+#include "tests/support/signed_zeros.hpp"
 #include "tests/validate/gpu/ptx_warp.hpp"
+#include "tests/validate/gpu/ptxas.hpp"
+#include "traces/capture/machine_code/flow.hpp"
 #include "units/design/unit.hpp"
 #include "units/engine/cpu/cpu_engine.hpp"
 #include "units/engine/engine.hpp"
@@ -214,6 +217,13 @@ TEST(Routine, FollowsTreesNarrowAccumulatorsAndOperandNans) {
   }
 }
 
+TEST(Routine, FollowsTreesThatCutTermsAndKeepTheSignsOfZeros) {
+  const Instruction in = parse_instruction("mma.m16n8k16.f32.f16.f16.f32");
+  arithmetic::Random random(9);
+  for (const Arithmetic& tree : arithmetic::trees_with_signed_zeros())
+    EXPECT_TRUE(gives_reference({in, tree.parameters, formats::f32}, {}, 8, random));
+}
+
 TEST(Routine, PropagatesNans) {
   const auto with = [](const char* name, const std::vector<std::string>& settings) {
     return design::load_unit("hopper", settings).arithmetic(parse_instruction(name));
@@ -290,6 +300,27 @@ TEST(Routine, CountsItsWorkAndItsDistanceFromTheRealResults) {
     instructions.push_back(outcome.instructions);
   }
   EXPECT_LT(instructions[0], instructions[1]) << "ordinary values left the quick code";
+}
+
+// The fault that half_of() avoids shows as a shuffle whose result nothing reads.
+TEST(Routine, ReadsEveryShuffleWhenRegistersAreFew) {
+  if (!has_ptxas()) GTEST_SKIP() << "ptxas is not installed";
+  namespace sass = capture::sass;
+  const Arithmetic arithmetic =
+      design::load_unit("hopper").arithmetic(parse_instruction("mma.m16n8k16.f32.f16.f16.f32"));
+  for (const std::uint32_t registers : {24, 32, 48}) {
+    const sass::Cubin cubin(cubin_of(Routine{arithmetic, {}, false, registers}.ptx()));
+    const sass::Function function = cubin.function(Routine::name);
+    const sass::ControlFlow flow(function);
+    int shuffles = 0;
+    for (std::size_t at = 0; at < flow.size(); ++at) {
+      const sass::Word& word = function.words[at];
+      if (sass::operation_of(word)->name != "SHFL") continue;
+      ++shuffles;
+      EXPECT_TRUE(flow.live(at + 1)[word[sass::field::d]]) << registers << " registers, at " << at;
+    }
+    EXPECT_GT(shuffles, 40);
+  }
 }
 
 TEST(Routine, RefusesAnAccumulatorThatTheKernelCannotHold) {

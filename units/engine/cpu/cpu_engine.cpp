@@ -62,6 +62,7 @@ class CpuEngine final : public lanes::KernelEngine {
       const std::size_t column = tasks.first_column(task);
       Piece piece = Piece::rectangle(d, row, column, tasks.rows, tasks.columns);
       settle(piece, attempts);
+      write_nans(product.arithmetic, piece.d);
       d.paste(piece.d, row, column);
       if (on_reference && on_progress) on_progress(piece.d.size() * operands.products());
     });

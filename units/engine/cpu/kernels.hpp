@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "units/engine/cpu/instruction_set.hpp"
-#include "units/engine/plan/plan.hpp"
+#include "units/engine/plan/fixed.hpp"
 
 namespace guardbit::engine::cpu {
 
@@ -102,20 +102,6 @@ struct FloatPlan {
   }
 };
 
-/// A design whose accumulator is fixed.
-struct FixedPlan {
-  int products;  ///< Of an instruction.
-  int fused_terms;
-  lanes::CutPlan cut;  ///< To the register's last place.
-  int random_bits;
-  bool wide_products;
-  int product_limit;  ///< A product of 2^this or more overflows.
-  arithmetic::Overflow overflow;
-  double top;
-  double near_top;  ///< A register whose first limb is smaller has not overflowed.
-  bool fits_a_double;
-};
-
 /// An exact product of two packed slices, added to a tile of expansions. See units/exact/.
 struct ExactTile {
   static constexpr int rows = 6;
@@ -152,7 +138,7 @@ struct Kernels {
 
   Extent (*prepare_tree)(const lanes::FactorPlan&, const Elements<double>&);
   void (*tree)(const lanes::Program&, const Block<double>&);
-  void (*fixed)(const FixedPlan&, const Block<double>&);
+  void (*fixed)(const lanes::FixedPlan&, const Block<double>&);
 
   void (*fma_f32)(Rounding, const Block<float>&);
   void (*fma_f64)(Rounding, const Block<double>&);

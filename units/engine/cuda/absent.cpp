@@ -11,7 +11,7 @@ void require_cuda() {
       "the CUDA toolkit and build again in an empty build folder, or use --engine cpu");
 }
 
-std::unique_ptr<Engine> make_cuda_engine(int, std::size_t) {
+std::unique_ptr<Engine> make_cuda_engine(const CudaOptions&) {
   require_cuda();
   return nullptr;
 }

@@ -21,10 +21,11 @@ inline __device__ double value_at(const Elements& from, std::size_t row, std::si
 }
 
 /// The format must hold the value exactly.
-inline __device__ void set_value(const Elements& to, std::size_t row, std::size_t column,
+inline __device__ void set_value(const Outputs& outputs, std::size_t row, std::size_t column,
                                  double value) {
+  const Elements& to = outputs.d;
   const std::size_t at = row * to.columns + column;
-  const Bits bits = lanes::bits_of(to.format, value);
+  const Bits bits = value != value ? outputs.nan : lanes::bits_of(to.format, value);
   switch (to.format.bytes()) {
     case 1: to.data[at] = bits; break;
     case 2: reinterpret_cast<std::uint16_t*>(to.data)[at] = bits; break;

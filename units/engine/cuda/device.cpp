@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "isa/support/error.hpp"
 #include "isa/support/parallel.hpp"
@@ -68,14 +69,18 @@ HostRows HostRows::of(const Matrix& matrix, const Area& area) {
           matrix.row_bytes(), area.columns * element, area.rows};
 }
 
-Device::Device(int threads, std::size_t most_bytes)
-    : threads_(std::min(thread_count(threads), most_copy_threads)), most_bytes_(most_bytes) {
+Device::Device() {
   require_cuda();
   check(cudaFree(nullptr));  // Starts the context, which itself needs memory.
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, 0));
   name_ = properties.name;
   multiprocessors_ = properties.multiProcessorCount;
+}
+
+void Device::limit(int threads, std::size_t most_bytes) {
+  threads_ = std::min(thread_count(threads), most_copy_threads);
+  most_bytes_ = most_bytes;
 }
 
 Device::~Device() {
@@ -91,7 +96,7 @@ void Device::for_each_piece(const Area& whole, const Area& least,
   std::size_t rows = round_up(std::min(whole.rows, longest_side), least.rows);
   std::size_t columns = round_up(std::min(whole.columns, longest_side), least.columns);
   const auto needed = [&] { return bytes(rows, columns) + overhead_bytes; };
-  if (needed() > reserved_) {
+  if (needed() > reserved_ || most_bytes_ != 0) {
     std::size_t free = 0;
     std::size_t total = 0;
     check(cudaMemGetInfo(&free, &total));
@@ -195,7 +200,8 @@ void Device::copy(std::uint8_t* device, const HostRows& host, bool to_device) {
                     : cudaMemcpy(host.data, device, size, cudaMemcpyDeviceToHost));
     return;
   }
-  if (pinned_ == nullptr) {
+  if (std::ssize(streams_) < threads_) {
+    check(cudaFreeHost(std::exchange(pinned_, nullptr)));
     check(cudaMallocHost(reinterpret_cast<void**>(&pinned_), threads_ * chunk_bytes));
   }
   while (std::ssize(streams_) < threads_) {
@@ -203,7 +209,8 @@ void Device::copy(std::uint8_t* device, const HostRows& host, bool to_device) {
     check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     streams_.push_back(stream);
   }
-  const std::size_t workers = std::min(streams_.size(), round_up(size, chunk_bytes) / chunk_bytes);
+  const std::size_t workers =
+      std::min<std::size_t>(threads_, round_up(size, chunk_bytes) / chunk_bytes);
   parallel_for(workers, threads_, [&](std::size_t worker) {
     std::uint8_t* staged = pinned_ + worker * chunk_bytes;
     cudaStream_t stream = streams_[worker];
@@ -222,6 +229,29 @@ void Device::copy(std::uint8_t* device, const HostRows& host, bool to_device) {
       }
     }
   });
+}
+
+std::shared_ptr<DevicePool> DevicePool::shared() {
+  static std::mutex mutex;
+  static std::weak_ptr<DevicePool> living;
+  const std::lock_guard lock(mutex);
+  std::shared_ptr<DevicePool> pool = living.lock();
+  if (!pool) living = pool = std::make_shared<DevicePool>();
+  return pool;
+}
+
+std::shared_ptr<Device> DevicePool::borrow(int threads, std::size_t most_bytes) {
+  std::unique_ptr<Device> device;
+  if (const std::lock_guard lock(mutex_); !idle_.empty()) {
+    device = std::move(idle_.back());
+    idle_.pop_back();
+  }
+  if (!device) device = std::make_unique<Device>();
+  device->limit(threads, most_bytes);
+  return {device.release(), [this](Device* returned) {
+            const std::lock_guard lock(mutex_);
+            idle_.emplace_back(returned);
+          }};
 }
 
 }  // namespace cuda

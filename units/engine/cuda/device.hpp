@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -28,10 +30,13 @@ struct HostRows {
 /// The GPU's memory, and copies to and from it. A failure is an InputError that names its cause.
 class Device {
  public:
-  Device(int threads, std::size_t most_bytes);
+  Device();
   ~Device();
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
+
+  /// The threads that copy, and the most memory to take; 0 for all that there are.
+  void limit(int threads, std::size_t most_bytes);
 
   const std::string& name() const { return name_; }
   std::size_t multiprocessors() const { return multiprocessors_; }
@@ -86,8 +91,8 @@ class Device {
 
   std::string name_;
   std::size_t multiprocessors_ = 0;
-  int threads_;
-  std::size_t most_bytes_;
+  int threads_ = 1;
+  std::size_t most_bytes_ = 0;
   std::uint8_t* memory_ = nullptr;
   std::size_t reserved_ = 0;
   std::size_t taken_ = 0;
@@ -96,6 +101,20 @@ class Device {
   /// For large copies: a pinned buffer and a stream for each thread.
   std::uint8_t* pinned_ = nullptr;
   std::vector<CUstream_st*> streams_;
+};
+
+/// Keeps Devices for their next users, since their buffers take long to make.
+class DevicePool {
+ public:
+  /// The process's one, which frees its memory when nobody holds it.
+  static std::shared_ptr<DevicePool> shared();
+
+  /// A Device that nobody else has until it is dropped, which must be before the pool is.
+  std::shared_ptr<Device> borrow(int threads, std::size_t most_bytes = 0);
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Device>> idle_;
 };
 
 }  // namespace guardbit::engine::cuda

@@ -33,7 +33,9 @@ void for_each_slice(Device& device, const Slices& slices, int* flag, Body body) 
 }  // namespace
 
 void multiply_exactly(const Operands& operands, int threads, const ExactSink& sink) {
-  Device device(threads, 0);
+  const std::shared_ptr<DevicePool> pool = DevicePool::shared();
+  const std::shared_ptr<Device> held = pool->borrow(threads);
+  Device& device = *held;
   const std::size_t depth = round_up(operands.products(), chunk_depth);
   const auto bytes = [&](std::size_t rows, std::size_t columns) {
     const std::size_t lines = round_up(rows, tile_side) + round_up(columns, tile_side);

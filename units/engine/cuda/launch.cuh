@@ -22,10 +22,6 @@ void launch(void (*kernel)(Parameters...), const Shape& shape, const Arguments&.
   kernel<<<shape.grid, shape.block, shape.shared_bytes>>>(arguments...);
 }
 
-inline __device__ void prefetch(const void* address) {
-  asm volatile("prefetch.global.L1 [%0];" : : "l"(address));
-}
-
 template <class T>
 __device__ T* shared_memory() {
   extern __shared__ uint4 memory[];

@@ -42,21 +42,21 @@ struct alignas(uint4) Own {
   }
 };
 
-/// `chunk_depth` values of k for a tile's lines, in shared memory.
-template <class T>
+/// Some values of k for a tile's lines, in shared memory.
+template <class T, int depth = chunk_depth, int width = tile_side>
 struct alignas(uint4) Chunk {
-  T at[chunk_depth][tile_side];
+  T at[depth][width];
 
   /// Starts copying, with all the block's threads.
   __device__ __forceinline__ void fetch(const T* from, std::size_t pitch) {
     constexpr int in_load = sizeof(uint4) / sizeof(T);
-    constexpr int loads_a_row = tile_side / in_load;
-    const int thread = threadIdx.y * threads_across + threadIdx.x;
-    const int column = thread % loads_a_row * in_load;
+    constexpr int loads_a_row = width / in_load;
+    const unsigned thread = threadIdx.y * threads_across + threadIdx.x;
+    const unsigned column = thread % loads_a_row * in_load;
 #pragma unroll
-    for (int i = 0; i < int{chunk_depth}; i += tile_threads / loads_a_row) {
-      const int k = i + thread / loads_a_row;
-      if (k >= int{chunk_depth}) return;
+    for (int i = 0; i < depth; i += tile_threads / loads_a_row) {
+      const unsigned k = i + thread / loads_a_row;
+      if (depth * loads_a_row < tile_threads && k >= depth) return;
       __pipeline_memcpy_async(&at[k][column], from + k * pitch + column, sizeof(uint4));
     }
   }

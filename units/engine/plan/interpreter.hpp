@@ -61,6 +61,10 @@ class Interpreter {
       slots_.power[node.slot] = choose(largest > 0.0, top, Reals(0.0));
       return;
     }
+    if (node.hides_terms) {
+      const Reals zero(node.cancels_to_negative ? -0.0 : 0.0);
+      sum.high = choose(sum.high == 0.0 && largest > 0.0, zero, sum.high);
+    }
     if (node.cancels_to_negative && any(sum.high == 0.0)) {
       sum.high = choose(sum.high == 0.0 && !all_positive_zeros(node), Reals(-0.0), sum.high);
     }

@@ -30,7 +30,6 @@ void KernelEngine::run_if_any(const Product& product, Matrix& d) {
   ensure(d.rows() == operands.m() && d.columns() == operands.n(), "d has the product's shape");
   if (operands.products() == 0 || d.empty()) return;
   run(product, d);
-  write_nans(product.arithmetic, d);
 }
 
 }  // namespace guardbit::engine::lanes

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "isa/number.hpp"
+#include "units/arithmetic/widths.hpp"
 
 namespace guardbit::engine::lanes {
 namespace {
@@ -62,8 +63,18 @@ FactorPlan plan_factor(const Arithmetic& arithmetic, const Format& format, bool 
 
 bool aligns(const arithmetic::Term& term) { return term.cut || term.reach; }
 bool is_product(const arithmetic::Term& term) { return term.source == Source::product; }
-bool finds_exponent(const arithmetic::Node& node) {
-  return !node.normaliser || std::ranges::any_of(node.terms, aligns);
+
+/// Whether the sign of its zero depends on terms that were cut to nothing, or that cancelled.
+bool hides_terms(const arithmetic::Node& node, const arithmetic::Tree& tree) {
+  const auto can_vanish = [&](const arithmetic::Term& term) {
+    return aligns(term) || (term.source == Source::node && !tree.nodes[term.index].normaliser);
+  };
+  return node.normaliser && node.normaliser->zero_sign == arithmetic::ZeroSign::ieee &&
+         std::ranges::any_of(node.terms, can_vanish);
+}
+
+bool finds_exponent(const arithmetic::Node& node, const arithmetic::Tree& tree) {
+  return !node.normaliser || std::ranges::any_of(node.terms, aligns) || hides_terms(node, tree);
 }
 
 /// Whether doubles give this node's value, and the sign of its zero.
@@ -71,19 +82,18 @@ bool fits_doubles(const arithmetic::Node& node, const Arithmetic& arithmetic) {
   const auto in_range = [](const std::optional<arithmetic::Cut>& cut) {
     return !cut || (cut->fraction_bits >= 2 && cut->fraction_bits <= 120);
   };
-  const auto keeps_zeros_apart = [&](const arithmetic::Term& term) {
-    return !aligns(term) &&
-           (term.source != Source::node || arithmetic.tree.nodes[term.index].normaliser);
-  };
+  const auto hides = [&](const arithmetic::Node& it) { return hides_terms(it, arithmetic.tree); };
   if (node.floor && power(*node.floor) > most_accumulator) return false;
   for (const arithmetic::Term& term : node.terms) {
     if (!in_range(term.cut) || (term.reach && std::abs(*term.reach) > 300)) return false;
+    // Then even the largest term may be out of reach, and count as a true zero.
+    if (term.reach && (node.floor || *term.reach < 0) &&
+        std::ranges::any_of(arithmetic.tree.nodes, hides))
+      return false;
   }
   if (!node.normaliser) return true;
   const arithmetic::Normaliser& it = *node.normaliser;
-  if (it.format.is_integer() != arithmetic.accumulator.is_integer()) return false;
-  return in_range(it.window) && (it.zero_sign != arithmetic::ZeroSign::ieee ||
-                                 std::ranges::all_of(node.terms, keeps_zeros_apart));
+  return it.format.is_integer() == arithmetic.accumulator.is_integer() && in_range(it.window);
 }
 
 /// The factors carry one exponent each, so either every product gives its scales' or none does.
@@ -127,6 +137,7 @@ class StepWriter {
     for (std::size_t i = 0; i < tree_.nodes.size(); ++i) {
       NodePlan node = plan_node(tree_.nodes[i]);
       if (node.first_run == node.end_run) continue;
+      node.index = static_cast<int>(i);
       node.starts_step = plan_.nodes.size() == first_node;
       node.slot = slots_[i] = i + 1 == tree_.nodes.size() ? 0 : take_slot(i);
       if (node.slot == absent) return false;
@@ -178,7 +189,8 @@ class StepWriter {
   }
 
   NodePlan plan_node(const arithmetic::Node& node) {
-    NodePlan plan{.finds_exponent = finds_exponent(node)};
+    NodePlan plan{.finds_exponent = finds_exponent(node, tree_),
+                  .hides_terms = hides_terms(node, tree_)};
     plan.first_run = plan.end_run = static_cast<int>(plan_.runs.size());
     for (const arithmetic::Term& term : node.terms) add_term(term, plan);
     if (node.floor) plan.floor = power(*node.floor);
@@ -220,7 +232,9 @@ Program settings_of(const Arithmetic& arithmetic) {
   const auto& overflow = arithmetic.product_overflow;
   return {.products = instruction.products(),
           .plain_terms = plain_terms(arithmetic),
-          .uses_exponents = std::ranges::any_of(arithmetic.tree.nodes, finds_exponent),
+          .uses_exponents = std::ranges::any_of(
+              arithmetic.tree.nodes,
+              [&](const arithmetic::Node& node) { return finds_exponent(node, arithmetic.tree); }),
           .xor_popc = instruction.xor_popc,
           .wide_products =
               instruction.a.fraction_bits + instruction.b.fraction_bits + 2 + 2 * scale_bits > 53,
@@ -277,6 +291,12 @@ bool is_one_cut_sum(const Arithmetic& arithmetic) {
 bool is_one_truncated_sum(const Arithmetic& arithmetic) {
   return is_one_cut_sum(arithmetic) && arithmetic.parameters.alignment_rounding == Rounding::rz &&
          !arithmetic.is_stochastic();
+}
+
+bool products_can_overflow(const Arithmetic& arithmetic) {
+  if (!arithmetic.product_overflow) return false;
+  const arithmetic::Width product = arithmetic::derive_widths(arithmetic).product;
+  return product.max_exponent + product.integer_bits > *arithmetic.product_overflow;
 }
 
 bool inputs_fit_f32(const Arithmetic& arithmetic) {

@@ -69,6 +69,7 @@ struct NormaliserPlan {
 };
 
 struct NodePlan {
+  int index = 0;  ///< In the tree.
   int first_run = 0;
   int end_run = 0;
   int slot = 0;  ///< Where its value goes. Slot 0 is c.
@@ -76,6 +77,8 @@ struct NodePlan {
   bool finds_exponent = false;
   /// A zero sum is -0 unless every term is +0, as IEEE 754 has it under rd.
   bool cancels_to_negative = false;
+  /// A term that is not zero may be added as one, so a zero sum may come out with the wrong sign.
+  bool hides_terms = false;
   double floor = least_power;
   double empty_sum = -0.0;
   NormaliserPlan normaliser;
@@ -123,6 +126,8 @@ std::optional<Plan> make_plan(const Arithmetic& arithmetic, int scale_block, int
 bool is_one_cut_sum(const Arithmetic& arithmetic);
 /// The same, toward zero and with no draws. The engines have their fastest kernels for these.
 bool is_one_truncated_sum(const Arithmetic& arithmetic);
+
+bool products_can_overflow(const Arithmetic& arithmetic);
 
 /// Whether a float holds every value of the format.
 bool fits_f32(const Format& format);

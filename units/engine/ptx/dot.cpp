@@ -34,9 +34,7 @@ class LineProducts {
   Real b(int k) const { return factor(k, false).value; }
   Real power(int k) const { return factor(k, true).power * factor(k, false).power; }
   Real threshold(std::uint32_t key) const {
-    const int bits = dot_.plan().settings.random_bits;
-    const Real drawn(B64::of("cvt.rn.f64.s32", {draw(key_ + key, bits)}));
-    return Real(1.0) - drawn * lanes::two_to(-bits);
+    return threshold_of(key_ + key, dot_.plan().settings.random_bits);
   }
   Flag is_out_of_range(int k) const {
     return factor(k, true).out_of_range || factor(k, false).out_of_range;
@@ -102,7 +100,7 @@ class SlotNans {
                          low_mask(format.fraction_bits) << (32 - format.fraction_bits);
     const B32 bits = (at_top & 0x8000'0000) | infinity(d, false) << (32 - d.bits()) |
                      fraction >> (1 + d.exponent_bits);
-    return {flag, d.bits() == 32 ? Register(bits) : halves_of(bits).second};
+    return {flag, d.bits() == 32 ? Register(bits) : Register(half_of(bits, 1))};
   }
 
   const Dot& dot_;
@@ -148,7 +146,7 @@ std::vector<lanes::Program> parts_of(const lanes::Plan& plan, bool by_node) {
 
 B32 pair_at(const Line& line, const Format& format, int pair) {
   if (format.bits() == 16) return line[pair];
-  const B16 bytes = B16::of("cvt.u16.u32", {line[pair / 2] >> 16 * (pair % 2)});
+  const B16 bytes = half_of(line[pair / 2], pair % 2);
   return B32::of(format == formats::e4m3 ? "cvt.rn.f16x2.e4m3x2" : "cvt.rn.f16x2.e5m2x2", {bytes});
 }
 
@@ -156,21 +154,7 @@ B32 float_at(const Line& line, const Format& format, int k) {
   if (format == formats::tf32) return line[k] & ~low_mask(format.ignored_bits);
   const B32 pair = pair_at(line, format, k / 2);
   if (format == formats::bf16) return k % 2 == 0 ? pair << 16 : pair & 0xffff'0000;
-  const auto [low, high] = halves_of(pair);
-  return B32::of("cvt.f32.f16", {k % 2 == 0 ? low : high});
-}
-
-std::string mode_of(Rounding rounding) {
-  switch (rounding) {
-    case Rounding::rz: return "rz";
-    case Rounding::rd: return "rm";
-    case Rounding::ru: return "rp";
-    case Rounding::rne: return "rn";
-    case Rounding::rna:
-    case Rounding::ro:
-    case Rounding::sr: break;
-  }
-  broken_invariant("PTX has the rounding", std::source_location::current());
+  return B32::of("cvt.f32.f16", {half_of(pair, k % 2)});
 }
 
 Dot::Dot(const Arithmetic& arithmetic)
@@ -179,9 +163,7 @@ Dot::Dot(const Arithmetic& arithmetic)
   for (const arithmetic::Width& sum : widths.sums) {
     widest_sum_bits_ = std::max(widest_sum_bits_, sum.bits());
   }
-  can_overflow_ =
-      arithmetic.product_overflow &&
-      widths.product.max_exponent + widths.product.integer_bits > *arithmetic.product_overflow;
+  can_overflow_ = lanes::products_can_overflow(arithmetic);
 }
 
 Real Dot::value_of(Register d) const {
@@ -235,9 +217,8 @@ Register Dot::next_nan(const Line& a, const Line& b, int step, const Real& c, Re
   Register chosen = as_result(infinity(format, true) | quiet_bit(format));
   const auto prefer = [&](const Line& line) {
     for (int k = end - 1; k >= first; --k) {
-      const Register bits = format == formats::f64
-                                ? join(line[2 * k], line[2 * k + 1])
-                                : emit(16, "cvt.u16.u32", {line[k / 2] >> 16 * (k % 2)});
+      const Register bits = format == formats::f64 ? join(line[2 * k], line[2 * k + 1])
+                                                   : Register(half_of(line[k / 2], k % 2));
       chosen = select(is_nan(element_at(line, format, k)), passed_on(bits), chosen);
     }
   };

@@ -14,8 +14,6 @@ using Line = std::vector<B32>;
 B32 pair_at(const Line& line, const Format& format, int pair);
 /// An element of a format that f32 holds.
 B32 float_at(const Line& line, const Format& format, int k);
-/// PTX's name for rz, rd, ru or rne.
-std::string mode_of(Rounding rounding);
 
 /// Writes the code for one output of one instruction, under any design. C and D are registers as
 /// wide as the instruction's own types.

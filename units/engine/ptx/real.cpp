@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "isa/dither.hpp"
+#include "isa/support/error.hpp"
 #include "units/engine/plan/scalar.hpp"
 
 namespace guardbit::engine::ptx {
@@ -93,7 +95,21 @@ Real choose(Flag which, const Real& x, const Real& y) {
 Flag is_positive_zero(const Real& x) { return Flag::of("setp.eq.s64", {x.bits(), B64(0)}); }
 Flag is_nan(const Real& x) { return !(x == x); }  // NOLINT(misc-redundant-expression)
 
+std::string mode_of(Rounding rounding) {
+  switch (rounding) {
+    case Rounding::rz: return "rz";
+    case Rounding::rd: return "rm";
+    case Rounding::ru: return "rp";
+    case Rounding::rne: return "rn";
+    case Rounding::rna:
+    case Rounding::ro:
+    case Rounding::sr: break;
+  }
+  broken_invariant("PTX has the rounding", std::source_location::current());
+}
+
 Real multiply_add(const Real& x, const Real& y, const Real& z, std::string_view mode) {
+  if (is_one(y)) return computed("add." + std::string(mode) + ".f64", x, z);
   return Real(B64::of("fma." + std::string(mode) + ".f64", {x.bits(), y.bits(), z.bits()}));
 }
 
@@ -108,5 +124,14 @@ Real power_of(const Real& x) {
 }
 
 Real reciprocal(const Real& x) { return Real::power((lanes::twice_one >> 32) - x.high_word()); }
+
+Real threshold_of(B32 key, int random_bits) {
+  // As a fraction of a number from 1 to 2, the draw needs no conversion.
+  constexpr int bits_in_high_word = 20;
+  const B32 all = draw(key, 32);
+  const auto kept = static_cast<std::uint32_t>(low_mask(random_bits) << (32 - random_bits));
+  const B32 low = random_bits <= bits_in_high_word ? B32(0) : (all & kept) << bits_in_high_word;
+  return Real(2.0) - Real(B64(join(low, (all >> 12 & kept >> 12) | 0x3ff0'0000)));
+}
 
 }  // namespace guardbit::engine::ptx

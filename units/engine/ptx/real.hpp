@@ -3,6 +3,7 @@
 // The operations that the interpreter needs, on a double that the GPU will hold. With these as its
 // Reals, one run of the interpreter writes the PTX of a design.
 
+#include "isa/rounding.hpp"
 #include "units/engine/ptx/writer.hpp"
 
 namespace guardbit::engine::ptx {
@@ -46,7 +47,8 @@ Real choose(Flag which, const Real& x, const Real& y);
 inline bool any(Flag which) { return !which.is_never(); }
 Flag is_positive_zero(const Real& x);
 Flag is_nan(const Real& x);
-/// `mode` is one of PTX's roundings.
+/// PTX's name for rz, rd, ru or rne.
+std::string mode_of(Rounding rounding);
 Real multiply_add(const Real& x, const Real& y, const Real& z, std::string_view mode = "rn");
 Real round_toward_zero(const Real& x);
 Real round_down(const Real& x);
@@ -54,5 +56,7 @@ Real round_up(const Real& x);
 Real round_to_even(const Real& x);
 Real power_of(const Real& x);
 Real reciprocal(const Real& x);
+/// As lanes::threshold_of().
+Real threshold_of(B32 key, int random_bits);
 
 }  // namespace guardbit::engine::ptx

@@ -17,27 +17,6 @@ using Two = lanes::Pair<Real>;
 
 Flag is_odd(const Real& x) { return round_down(x * 0.5) * 2.0 < x; }
 
-/// Cuts a normal number under its own exponent, by its bits.
-Real cut_bits(const Real& x, const lanes::CutPlan& cut) {
-  const int dropped = formats::f64.fraction_bits - std::ilogb(cut.units);
-  if (!cut.cuts || dropped <= 0) return x;
-  const Bits lost = low_mask(dropped);
-  const auto plus = [](B64 a, B64 b) { return B64::of("add.s64", {a, b}); };
-  const auto masked = [](B64 a, Bits mask) { return B64::of("and.b64", {a, B64(mask)}); };
-  B64 bits = x.bits();
-  switch (cut.rounding) {
-    case Rounding::rz: break;
-    case Rounding::sr: broken_invariant("sr has its draw", std::source_location::current());
-    case Rounding::rd: bits = plus(bits, select(x.high_word() < 0, B64(lost), B64(0))); break;
-    case Rounding::ru: bits = plus(bits, select(x.high_word() < 0, B64(0), B64(lost))); break;
-    case Rounding::rna: bits = plus(bits, lost / 2 + 1); break;
-    case Rounding::ro: bits = B64::of("or.b64", {bits, plus(masked(bits, lost), lost)}); break;
-    case Rounding::rne:
-      bits = plus(plus(bits, lost / 2), masked(B64::of("shr.u64", {bits, B32(dropped)}), 1));
-  }
-  return Real(masked(bits, ~lost));
-}
-
 /// Adds neighbours from the bottom up, and says whether that changed any.
 Flag sweep(std::vector<Real>& parts) {
   Flag changed;
@@ -71,6 +50,26 @@ void distil(std::vector<Real>& parts) {
 }
 
 }  // namespace
+
+Real cut_bits(const Real& x, const lanes::CutPlan& cut) {
+  const int dropped = formats::f64.fraction_bits - std::ilogb(cut.units);
+  if (!cut.cuts || dropped <= 0) return x;
+  const Bits lost = low_mask(dropped);
+  const auto plus = [](B64 a, B64 b) { return B64::of("add.s64", {a, b}); };
+  const auto masked = [](B64 a, Bits mask) { return B64::of("and.b64", {a, B64(mask)}); };
+  B64 bits = x.bits();
+  switch (cut.rounding) {
+    case Rounding::rz: break;
+    case Rounding::sr: broken_invariant("sr has its draw", std::source_location::current());
+    case Rounding::rd: bits = plus(bits, select(x.high_word() < 0, B64(lost), B64(0))); break;
+    case Rounding::ru: bits = plus(bits, select(x.high_word() < 0, B64(0), B64(lost))); break;
+    case Rounding::rna: bits = plus(bits, lost / 2 + 1); break;
+    case Rounding::ro: bits = B64::of("or.b64", {bits, plus(masked(bits, lost), lost)}); break;
+    case Rounding::rne:
+      bits = plus(plus(bits, lost / 2), masked(B64::of("shr.u64", {bits, B32(dropped)}), 1));
+  }
+  return Real(masked(bits, ~lost));
+}
 
 Adding::Adding(int widest_sum_bits)
     : parts(widest_sum_bits <= 53 ? 1 : (widest_sum_bits - 1) / bits_in_a_part + 1) {

@@ -3,12 +3,17 @@
 // Two more ways for the interpreter to hold a node's sum. A kernel cannot hand a hard output to
 // the reference, so the first is quick and knows when it is wrong, and the second never is.
 
+#include <optional>
 #include <vector>
 
+#include "units/arithmetic/widths.hpp"
 #include "units/engine/plan/sums.hpp"
 #include "units/engine/ptx/real.hpp"
 
 namespace guardbit::engine::ptx {
+
+/// Cuts a normal number under its own exponent, by its bits.
+Real cut_bits(const Real& x, const lanes::CutPlan& cut);
 
 /// What the adders of one run of the interpreter share, while this lives.
 struct Adding {
@@ -21,7 +26,9 @@ struct Adding {
 
   /// So many doubles hold any of the design's sums.
   std::size_t parts;
-  Flag doubt;  ///< Of a Bracketed sum.
+  Flag doubt;  ///< Of a Bracketed or an Ordinary sum.
+  /// If the run has one node, what is known of its sum.
+  std::optional<arithmetic::Width> width;
 };
 
 /// One double, which is added up twice: rounding down, and rounding up.

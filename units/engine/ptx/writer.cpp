@@ -17,7 +17,7 @@ std::string typed(std::string_view opcode, int bits) {
   return std::string(opcode) + ".b" + std::to_string(bits);
 }
 
-std::string address_of(B32 address, int offset) {
+std::string address_of(Register address, int offset) {
   return "[" + address.name() + "+" + std::to_string(offset) + "]";
 }
 
@@ -43,16 +43,29 @@ Writer& Writer::current() { return *current_writer; }
 Register Writer::fresh(int bits) { return {bits, counts_.at(bits)++}; }
 
 Register Writer::value(int bits, std::string_view opcode, const std::string& operands) {
-  const auto [found, is_new] = written_.try_emplace(std::string(opcode) + operands);
+  return values(bits, 1, std::string(opcode), operands)[0];
+}
+
+std::vector<Register> Writer::values(int bits, int count, const std::string& opcode,
+                                     const std::string& operands) {
+  const auto [found, is_new] = written_.try_emplace(opcode + operands);
   if (is_new) {
-    found->second = fresh(bits);
-    statement(std::string(opcode) + " " + found->second.name() + ", " + operands);
+    found->second = {bits, counts_.at(bits)};
+    counts_.at(bits) += count;
   }
-  return found->second;
+  std::vector<Register> all;
+  std::string names;
+  for (int i = 0; i < count; ++i) {
+    names +=
+        (i == 0 ? "" : ", ") + all.emplace_back(Register{bits, found->second.number + i}).name();
+  }
+  if (count > 1) names = "{" + names + "}";
+  lines_.push_back(is_new ? opcode + " " + names + ", " + operands + ";\n" : "");
+  return all;
 }
 
 void Writer::statement(const std::string& text) {
-  text_ += text + (text.ends_with(':') ? "\n" : ";\n");
+  lines_.push_back(text + (text.ends_with(':') ? "\n" : ";\n"));
 }
 
 std::string Writer::label() { return "L" + std::to_string(labels_++); }
@@ -63,11 +76,26 @@ void Writer::apart(const std::function<void()>& body) {
   written_ = std::move(before);
 }
 
+void Writer::side_by_side(int count, const std::function<void(int)>& body) {
+  std::vector<std::string> before = std::exchange(lines_, {});
+  std::vector<std::vector<std::string>> each;
+  for (int i = 0; i < count; ++i) {
+    body(i);
+    each.push_back(std::exchange(lines_, {}));
+    ensure(each.back().size() == each.front().size(), "the bodies do the same operations");
+  }
+  lines_ = std::move(before);
+  for (std::size_t line = 0; line < each.front().size(); ++line) {
+    for (std::vector<std::string>& own : each) lines_.push_back(std::move(own[line]));
+  }
+}
+
 std::string Writer::text() const {
-  return fmt::format(
-             ".reg .pred %p<{}>;\n.reg .b16 %h<{}>;\n.reg .b32 %r<{}>;\n.reg .b64 %d<{}>;\n",
-             counts_.at(1) + 1, counts_.at(16) + 1, counts_.at(32) + 1, counts_.at(64) + 1) +
-         text_;
+  std::string text =
+      fmt::format(".reg .pred %p<{}>;\n.reg .b16 %h<{}>;\n.reg .b32 %r<{}>;\n.reg .b64 %d<{}>;\n",
+                  counts_.at(1) + 1, counts_.at(16) + 1, counts_.at(32) + 1, counts_.at(64) + 1);
+  for (const std::string& line : lines_) text += line;
+  return text;
 }
 
 Register emit(int bits, std::string_view opcode, Registers operands) {
@@ -121,12 +149,18 @@ Register join(Register low, Register high) {
                                  "{" + list_of({low, high}) + "}");
 }
 
-std::pair<Register, Register> halves_of(Register x) {
+std::pair<Register, Register> halves_of(B64 x) {
   Writer& writer = Writer::current();
-  const Register low = writer.fresh(x.bits / 2);
-  const Register high = writer.fresh(x.bits / 2);
-  writer.statement(typed("mov", x.bits) + " {" + list_of({low, high}) + "}, " + x.name());
+  const Register low = writer.fresh(32);
+  const Register high = writer.fresh(32);
+  writer.statement("mov.b64 {" + list_of({low, high}) + "}, " + x.name());
   return {low, high};
+}
+
+B16 half_of(B32 x, int half) {
+  // Not a shift or a mov: ptxas 13.0 folds those into the reader's operand, and if it then computes
+  // x again to save a register, it reads the register after x's.
+  return B16::of("cvt.u16.u32", {half == 0 ? x : permute(x, 0, 0x3232)});
 }
 
 B32 special(std::string_view name) {
@@ -139,6 +173,21 @@ std::vector<B32> load_shared(B32 address, int words) {
   const Registers loaded = {writer.fresh(32), writer.fresh(32), writer.fresh(32), writer.fresh(32)};
   writer.statement("ld.shared.v4.b32 {" + list_of(loaded) + "}, " + address_of(address, 0));
   return {loaded.begin(), loaded.end()};
+}
+
+Register load_parameter(int bits, std::size_t offset) {
+  return Writer::current().value(bits, typed("ld.param", bits), fmt::format("[job+{}]", offset));
+}
+
+std::vector<Register> load_global(int bits, B64 address, int offset, int count, bool constant) {
+  const std::string opcode = fmt::format("ld.global{}{}", constant ? ".nc" : "",
+                                         count > 1 ? fmt::format(".v{}", count) : "");
+  return Writer::current().values(bits, count, typed(opcode, bits), address_of(address, offset));
+}
+
+void store_global(B64 address, Register x) {
+  Writer::current().statement(typed("st.global", x.bits) + " " + address_of(address, 0) + ", " +
+                              x.name());
 }
 
 Register load_local(int bits, B32 address, int offset) {

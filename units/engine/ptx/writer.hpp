@@ -36,16 +36,23 @@ class Writer {
   Register fresh(int bits);
   /// `opcode result, operands;`. If that was written before, this gives the same register again.
   Register value(int bits, std::string_view opcode, const std::string& operands);
+  /// The same for an instruction that gives `count` registers.
+  std::vector<Register> values(int bits, int count, const std::string& opcode,
+                               const std::string& operands);
   void statement(const std::string& text);
   std::string label();
   /// Runs `body`, whose values later code cannot count on.
   void apart(const std::function<void()>& body);
+  /// Runs body(0) and so on, and has their instructions take turns, so that a value that they share
+  /// holds its register briefly. Each must do the same operations, with no branch.
+  void side_by_side(int count, const std::function<void(int)>& body);
 
   /// The declarations and the instructions.
   std::string text() const;
 
  private:
-  std::string text_;
+  /// An empty one stands for an instruction that was written before.
+  std::vector<std::string> lines_;
   std::map<std::string, Register> written_;
   std::map<int, int> counts_{{1, 0}, {16, 0}, {32, 0}, {64, 0}};
   int labels_ = 0;
@@ -105,11 +112,19 @@ B32 permute(B32 x, B32 y, B32 selector);
 Register select(Flag which, Register x, Register y);
 Register join(Register low, Register high);
 /// The low half and the high one.
-std::pair<Register, Register> halves_of(Register x);
+std::pair<Register, Register> halves_of(B64 x);
+/// Half 0 is the low one.
+B16 half_of(B32 x, int half);
 
 B32 special(std::string_view name);
 /// Shared memory does not change while the code runs, so a load of it is written only once.
 std::vector<B32> load_shared(B32 address, int words);
+/// Of the kernel's one parameter, which is named `job`.
+Register load_parameter(int bits, std::size_t offset);
+/// 1, 2 or 4 neighbours. Unless they are `constant`, the kernel may write them later.
+std::vector<Register> load_global(int bits, B64 address, int offset, int count,
+                                  bool constant = true);
+void store_global(B64 address, Register x);
 Register load_local(int bits, B32 address, int offset = 0);
 void store_local(B32 address, int offset, Register x);
 

@@ -8,6 +8,7 @@ namespace guardbit::engine::cpu {
 namespace {
 
 using arithmetic::Overflow;
+using lanes::FixedPlan;
 
 /// Gives what is not yet an infinity or NaN the rule's value, where it lies `outside`.
 template <class R>

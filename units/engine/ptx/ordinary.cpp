@@ -1,0 +1,70 @@
+#include "units/engine/ptx/ordinary.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace guardbit::engine::ptx {
+namespace {
+
+/// Ordinary data reaches the subnormals of a format whose least normal number is above this.
+constexpr double least_of_wide_format = 0x1p-60;
+
+void doubt_if(Flag flag) { Adding::current().doubt = Adding::current().doubt || flag; }
+
+Real cut_quickly(const Real& x, const lanes::CutPlan& cut) {
+  const int dropped = formats::f64.fraction_bits - std::ilogb(cut.units);
+  const bool by_adding =
+      cut.rounding == Rounding::rne || cut.rounding == Rounding::rd || cut.rounding == Rounding::ru;
+  if (!cut.cuts || !by_adding || dropped < 2) return cut_bits(x, cut);
+  // The last place of this is the last that the cut keeps.
+  const B32 high_word = power_of(x).high_word() + ((dropped << 20) + (1 << 19));
+  const Real magic(B64(join(B32(0), high_word)));
+  return multiply_add(x, 1.0, magic, mode_of(cut.rounding)) - magic;
+}
+
+}  // namespace
+
+void doubt_unless_equal(const Real& x, const Real& y) { doubt_if(!(x == y)); }
+
+Real Ordinary::exact() const {
+  if (down) doubt_unless_equal(high, *down);
+  return high;
+}
+
+/// An addition that rounds toward zero never reaches an integer that the exact sum does not.
+Ordinary Ordinary::to_integer_from(const Real& threshold) const {
+  const Real x = exact();
+  return of(round_toward_zero(multiply_add(x, 1.0, with_sign_of(Real(1.0) - threshold, x), "rz")));
+}
+
+bool stays_within_range(const lanes::NormaliserPlan& to) {
+  return to.result == lanes::NormaliserPlan::Result::real && to.least <= least_of_wide_format &&
+         to.window.rounding != Rounding::sr && to.last.rounding != Rounding::sr;
+}
+
+Real normalised_within_range(const Ordinary& sum, const lanes::NormaliserPlan& to) {
+  const arithmetic::Width& width = *Adding::current().width;
+  const double most = std::min(to.overflow, lanes::most_accumulator) / 2;
+  const double least = 2 * std::max(to.least, 1 / lanes::most_accumulator);
+  const Real power = sum.power();
+  if (std::ldexp(1.0, width.max_exponent + width.integer_bits) > most) doubt_if(power >= most);
+  if (std::ldexp(1.0, width.min_exponent - width.fraction_bits) < least)
+    doubt_if(power < least && power > 0.0);
+  const auto once = [&](const Real& x, const lanes::CutPlan& cut) {
+    return width.bits() <= std::ilogb(cut.units) + 1 ? x : cut_quickly(x, cut);
+  };
+  const auto cut = [&](const Real& x) { return once(once(x, to.window), to.last); };
+  const Real x = cut(sum.high);
+  if (sum.down) doubt_unless_equal(x, cut(*sum.down));
+  return x;
+}
+
+std::optional<Ordinary> exact_multiply_add(const Real& x, const Real& y,
+                                           const std::optional<Ordinary>& z) {
+  if (!z) return Ordinary::of(x * y);
+  if (Adding::current().parts == 1) return Ordinary::of(multiply_add(x, y, z->high));
+  return Ordinary{multiply_add(x, y, z->high, "rp"),
+                  multiply_add(x, y, z->down.value_or(z->high), "rm")};
+}
+
+}  // namespace guardbit::engine::ptx
