@@ -1,6 +1,7 @@
 #include "sim/workloads/gemm/gemm.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -54,19 +55,20 @@ void add_range_losses(const GemmPlan& plan, const values::Sums& given, const val
       values::range_loss(given.factors, values::Factors::of(joined), instruction, threads);
 }
 
-/// The tile's exact sums against those of its inputs as `given`.
-values::Squares input_floor(const GemmPlan& plan, const values::Sums& given,
-                            const values::Sums& received, const PreparedTile& prepared,
-                            const exact::ExactOptions& options) {
-  const TileProblem& problem = prepared.problem;
+/// Nothing if only a second exact product can tell them.
+std::optional<values::Norms> input_norms(const GemmPlan& plan, const values::Sums& given,
+                                         const values::Sums& received, const TileProblem& problem,
+                                         const exact::ExactOptions& options) {
   // The division by a tensor scale rounds too, and is in no count.
-  const bool changed = problem.conversions.any_changed() || plan.rescales();
-  std::optional<values::Norms> norms;
-  if (!changed) {
-    norms = {.distance = 0, .changed = 1};
-  } else if (!plan.use().instruction.xor_popc) {
-    norms = values::estimate_norms(given, received, options);
-  }
+  if (!problem.conversions.any_changed() && !plan.rescales())
+    return values::Norms{.distance = 0, .changed = 1};
+  if (plan.use().instruction.xor_popc) return std::nullopt;
+  return values::estimate_norms(given, received, options);
+}
+
+/// The tile's exact sums against those of its inputs as given.
+values::Squares input_floor(const GemmPlan& plan, const std::optional<values::Norms>& norms,
+                            const PreparedTile& prepared, const exact::ExactOptions& options) {
   values::Squares floor;
   const std::vector<Tile> parts = parts_of(prepared.tile);
   for (std::size_t i = 0; i < parts.size(); ++i) {
@@ -85,13 +87,14 @@ values::Squares input_floor(const GemmPlan& plan, const values::Sums& given,
   return floor;
 }
 
-void add_exact_sums(const GemmPlan& plan, const exact::ExactOptions& options,
-                    PreparedTile& prepared) {
+std::vector<exact::ExactSums> exact_parts(const GemmPlan& plan, const PreparedTile& prepared,
+                                          const exact::ExactOptions& options) {
   const std::vector<Tile> parts = parts_of(prepared.tile);
   Progress progress("exact sums", parts.size(), "parts");
-  // A thread that has a whole part to itself packs each operand fewer times.
+  // A thread that has a whole part to itself packs each operand fewer times, and one part's copies
+  // overlap another's work on a GPU.
   const int threads = thread_count(options.threads);
-  const int sharers = !options.cuda && parts.size() % threads == 0 ? threads : 1;
+  const int sharers = std::gcd(threads, static_cast<int>(parts.size()));
   exact::ExactOptions each = options;
   each.threads = threads / sharers;
   std::vector<std::optional<exact::ExactSums>> sums(parts.size());
@@ -99,8 +102,13 @@ void add_exact_sums(const GemmPlan& plan, const exact::ExactOptions& options,
     sums[i] = exact_product(plan, prepared.problem, parts[i], each);
     progress.advance();
   });
-  for (auto& part : sums) prepared.exact.push_back(*std::move(part));
+  std::vector<exact::ExactSums> all;
+  for (auto& part : sums) all.push_back(*std::move(part));
+  return all;
+}
 
+void add_exact_sums(const GemmPlan& plan, const exact::ExactOptions& options,
+                    PreparedTile& prepared) {
   const Tile& tile = prepared.tile;
   const GemmInputs& inputs = plan.inputs();
   // Plain inputs are read where they lie.
@@ -115,8 +123,16 @@ void add_exact_sums(const GemmPlan& plan, const exact::ExactOptions& options,
   const Operands meant = plan.rescales() ? plan.meant(operands) : Operands{};
   const values::Sums received{values::Factors::of(plan.rescales() ? meant : operands),
                               inputs.c ? &prepared.problem.c : nullptr};
-  prepared.input_floor = input_floor(plan, given, received, prepared, options);
-  add_range_losses(plan, given, received, options.threads, prepared);
+  std::optional<values::Norms> norms;
+  const std::function<void()> jobs[] = {
+      [&] { prepared.exact = exact_parts(plan, prepared, options); },
+      [&] { norms = input_norms(plan, given, received, prepared.problem, options); },
+      [&] { add_range_losses(plan, given, received, options.threads, prepared); }};
+  // The last two cannot use many threads.
+  const bool has_spare = thread_count(options.threads) > std::ssize(jobs);
+  parallel_for(std::size(jobs), has_spare ? std::ssize(jobs) : 1,
+               [&](std::size_t i) { jobs[i](); });
+  prepared.input_floor = input_floor(plan, norms, prepared, options);
 }
 
 /// Gathers a product's results and errors, tile after tile.
