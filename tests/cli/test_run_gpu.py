@@ -72,7 +72,7 @@ def test_module_variables_graphs_and_counts(same_as_alone, build):
     "forms",
     [
         *("mma.m8n8k4.f64*", "mma.m8n8k16*", "mma.m16n8k*.f64", "mma.m16n8k*f16.f??"),
-        *("mma.m16n8k*tf32*", "mma.m16n8k*.s8.u8*", "mma.m16n8k256*", "mma.sp.*f16.f??"),
+        *("mma.m16n8k*tf32*", "mma.m16n8k*.s8.u8*", "mma.*256*and*", "mma.sp.*f16.f??"),
         *("mma.sp.*tf32*", "mma.sp.*.u8.s8*", "wgmma.m64n256k16.f32.bf16*", "wgmma.m64n24k16.f16*"),
         *("wgmma.m64n24k8*", "wgmma.m64n24k32*e4m3.e5m2", "wgmma.m64n24k32*s8.u8*"),
         *("wgmma.m64n24k256*", "wgmma.sp.m64n24k32.f32.f16*", "wgmma.sp.m64n24k16*"),
@@ -87,6 +87,12 @@ def test_every_kind_of_instruction_follows_the_design(guardbit, run, forms):
     assert json.loads(output)["mismatches"] == 0
     assert (report["differing_results"] > 0) == bool(design)
     assert report["results"] >= 20000
+
+
+def test_an_instruction_that_the_driver_makes_into_a_call_stops_the_program(guardbit):
+    validate = [guardbit.path, "validate", "--gpu", "--outputs=1000", "--instr=mma.*256*xor*"]
+    result = guardbit.run("run", "--emulate-all", "--", *validate, status=2)
+    assert "compiled separately" in result.stderr
 
 
 def hard_matrix(kind, generator):
@@ -185,6 +191,63 @@ def test_another_gpus_arithmetic(run, gemm, python, operands, tmp_path, unit):
     for kind in ["f16", "bf16"] + ["e4m3"] * (unit != "cdna3"):
         wanted, _ = gemm(*operands[kind], "--type", kind, "--no-errors", "--unit", unit)
         np.testing.assert_array_equal(np.load(files[1])[kind], wanted, kind)
+
+
+@pytest.fixture
+def on_design(run, python, root, tmp_path):
+    """cuBLAS's products, with every type computed by a design of the gallery."""
+
+    def products(name, operands, *options):
+        files = [saved(tmp_path / "in.npz", operands), tmp_path / "out.npz"]
+        unit = ["--unit", root / f"docs/gallery/{name}.yaml", "--emulate-all"]
+        _, report = run([*python, PROGRAMS / "products.py", *files], *unit, *options)
+        assert {kernel["computed_by"] for kernel in report["kernels"]} == {"design"}
+        return dict(np.load(files[1]))
+
+    return products
+
+
+@pytest.mark.parametrize("name", ["e3m4", "fine-scales", "fp4-wgmma", "int2", "p3109", "rows-128"])
+def test_the_gallerys_designs_compute_the_kernels_own_types(on_design, gemm, root, operands, name):
+    results = on_design(name, operands)
+    for kind in TYPES:
+        unit = ["--unit", root / f"docs/gallery/{name}.yaml"]
+        wanted, _ = gemm(*operands[kind], "--type", kind, "--no-errors", *unit)
+        np.testing.assert_array_equal(results[kind], wanted, kind)
+
+
+def test_amx_takes_each_instruction_as_a_tile(on_design, gemm, operands):
+    a, b = operands["bf16"]
+    wanted = np.zeros((128, 128), np.float32)
+    for k in range(0, 128, 16):
+        tile = [a[:, k : k + 16], b[k : k + 16], "-c", wanted]
+        wanted, _ = gemm(*tile, "--unit", "amx", "--type", "bf16", "--no-errors")
+    np.testing.assert_array_equal(on_design("amx-array", {"bf16": (a, b)})["bf16"], wanted)
+
+
+def test_stochastic_rounding_repeats_by_its_seed_and_errs_as_gemms_does(on_design, gemm, root):
+    generator = np.random.default_rng(1)
+    shape = (2, 128, 2048)
+    a, b = generator.integers(8, 16, shape) / 2.0 ** generator.integers(3, 9, shape)
+    b = b.T
+    given = {"e4m3": (a.astype(np.float32), b.astype(np.float32))}
+    first, again, other = (
+        on_design("stochastic", given, f"--set=seed={seed}")["e4m3"] for seed in (1, 1, 2)
+    )
+    np.testing.assert_array_equal(first, again)
+    assert np.mean(first != other) > 0.5
+    _, report = gemm(a, b, "--type", "e4m3", "--unit", root / "docs/gallery/stochastic.yaml")
+    errors = (first - a @ b) / np.sqrt(np.mean((a @ b) ** 2))
+    assert np.sqrt(np.mean(errors**2)) == pytest.approx(report["relative_error"], rel=0.05)
+    assert np.mean(errors) == pytest.approx(report["bias"], abs=0.05 * report["relative_error"])
+
+
+def test_a_tree_that_is_written_out(run, gemm, python, root, operands, tmp_path):
+    files = [saved(tmp_path / "in.npz", {"e4m3": operands["e4m3"]}), tmp_path / "out.npz"]
+    unit = ["--unit", root / "tests/bench/tree.yaml"]
+    run([*python, PROGRAMS / "products.py", *files], *unit)
+    wanted, _ = gemm(*operands["e4m3"], "--type", "e4m3", "--no-errors", *unit)
+    np.testing.assert_array_equal(np.load(files[1])["e4m3"], wanted)
 
 
 def test_training_at_hoppers_width_is_the_gpus_own(same_as_alone, python, samples):

@@ -34,7 +34,9 @@ void check_conventions(const Kernel& kernel) {
     }
   }
   if (calls_out(words) && !kernel.cubin->separate_functions().empty()) {
-    reject("it calls functions that were compiled separately; build without -G and -rdc");
+    reject(
+        "it calls functions that were compiled separately, as with -G, -rdc, or the driver's "
+        "helpers for PTX; build it for this GPU, without those options");
   }
 }
 
