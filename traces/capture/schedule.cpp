@@ -85,6 +85,7 @@ class Scheduler {
     resolve_awaits();
     if (!difference_.empty() && (!may_cut || loses_most_instructions())) reject("{}", difference_);
     find_strangers(may_cut);
+    if (is_log_full_) schedule_.timed_instructions = 0;
     for (Timed& each : timed_) {
       each.event.clock -= spans_[each.sm].begin;
       if (each.event.clock < cut_) {
@@ -172,6 +173,7 @@ class Scheduler {
     for (const Tick& tick : ticks_of(warps)) add_tick(follower, tick);
     const std::uint64_t known_until = warps.front()->known_until;
     if (known_until != UINT64_MAX) cut_at(follower, known_until);
+    is_log_full_ = is_log_full_ || known_until != UINT64_MAX;
     if (stream == nullptr) return;
     add_accesses(follower);
     if (follower.next_step == stream->steps.size()) return;
@@ -239,6 +241,7 @@ class Scheduler {
   void add_run(Follower& follower, const Tick& tick) {
     const std::vector<Step>& run = tick.point->steps;
     const auto is_matrix = [](const Step& step) { return step.kind == trace::EventKind::matrix; };
+    schedule_.timed_instructions += std::ranges::count_if(run, is_matrix);
     if (follower.stream == nullptr && std::ranges::none_of(run, is_matrix)) return;
     if (follower.is_lost) return;
     for (std::size_t i = 0; i < run.size(); ++i) {
@@ -358,6 +361,7 @@ class Scheduler {
   std::set<std::uint32_t> awaited_blocks_;
   std::map<std::tuple<std::uint32_t, BarrierKind, std::uint32_t>, std::uint32_t> barriers_;
   std::uint64_t quickest_wait_ = UINT32_MAX;
+  bool is_log_full_ = false;
   std::string difference_;  ///< Between the two passes.
   /// When the first instruction began that only one of the passes has.
   std::uint64_t cut_ = UINT64_MAX;

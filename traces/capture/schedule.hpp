@@ -23,7 +23,9 @@ struct Schedule {
   std::vector<Entry> entries;
   std::string timing_note;
   std::uint64_t block_cycles = 0;  ///< From the blocks' first instruction to their exit.
-  bool is_cut = false;             ///< It ends before the value pass's log does.
+  /// The matrix instructions that the blocks issued in the timing pass; 0 if its log was full.
+  std::uint64_t timed_instructions = 0;
+  bool is_cut = false;  ///< It ends before the value pass's log does.
 };
 
 /// In the order of the value pass, without clocks.

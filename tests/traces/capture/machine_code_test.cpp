@@ -6,8 +6,8 @@
 #include "tests/support/rejection.hpp"
 #include "traces/capture/arguments.hpp"
 #include "traces/capture/files.hpp"
+#include "traces/capture/machine_code/bundles.hpp"
 #include "traces/capture/machine_code/instrumenter.hpp"
-#include "traces/capture/machine_code/marks.hpp"
 #include "traces/capture/machine_code/passes.hpp"
 #include "traces/format/bytes.hpp"
 
@@ -116,17 +116,38 @@ TEST_F(TinyCubin, ReadsTheClockOnlyIntoRegistersThatAreFree) {
   const Function function =
       Cubin(patch_for_clocks(kernel_, shape_, blocks_).bytes).function("tiny");
   const ControlFlow flow(function);
-  std::size_t marks = 0;
+  std::size_t stores = 0;
+  RegisterSet noted;
   for (std::size_t at = 0; at < flow.size(); ++at) {
     const Word& word = function.words[at];
-    if (word[field::opcode] != 0x986 || word[field::a] != rz) continue;  // A mark's STG.
-    ++marks;
-    for (const Register each : {word[field::b], word[field::b] + 1}) {
-      EXPECT_FALSE(flow.live(at + 1)[each] || flow.multiplying(at)[each]) << at;
+    if (word[field::operation] == op::cs2r && word[{72, 8}] == 0x50) noted.set(word[field::d]);
+    if (word[field::opcode] != 0x986 || word[field::a] != rz) continue;  // A bundle's STG.
+    ++stores;
+    EXPECT_TRUE(noted[word[field::b]]) << at;
+    EXPECT_EQ(noted[word[field::b] + 2], access_bytes(word) == 16) << at;
+    for (Register each = word[field::b]; each < word[field::b] + access_bytes(word) / 4; ++each) {
+      EXPECT_FALSE(flow.multiplying(at)[each]) << at;
       EXPECT_LT(each, function.registers - 2);
     }
+    EXPECT_FALSE(flow.live(at + 1)[word[field::b]] || flow.live(at + 1)[word[field::b] + 1]) << at;
+    noted.reset();
   }
-  EXPECT_EQ(marks, MarkPlan(kernel_).marks.size());
+  const std::vector<Mark> marks = MarkPlan(kernel_).marks;
+  EXPECT_EQ(stores, bundles_of(marks, patch_for(kernel_, shape_)).size());
+  EXPECT_LT(stores, marks.size());
+}
+
+TEST_F(TinyCubin, BundlesMarksOnlyAlongStraightCodeThatLeavesTheirRegistersAlone) {
+  const std::vector<Mark> marks = MarkPlan(kernel_).marks;
+  const Patch patch = patch_for(kernel_, shape_);
+  for (const Bundle& bundle : bundles_of(marks, patch)) {
+    const std::size_t first = marks[bundle.members.front().mark].place();
+    for (std::size_t at = first; at < marks[bundle.members.back().mark].place(); ++at) {
+      EXPECT_EQ(kernel_.flow[at].next, std::vector{static_cast<std::uint32_t>(at + 1)});
+      EXPECT_TRUE(at == first || !kernel_.flow[at].is_target);
+      EXPECT_TRUE(((kernel_.flow[at].use.all() | kernel_.flow.live(at)) & ~bundle.taken).none());
+    }
+  }
 }
 
 TEST_F(TinyCubin, TakesNoRegistersThatWouldCostAnSmABlock) {

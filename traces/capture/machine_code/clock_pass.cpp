@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "traces/capture/machine_code/marks.hpp"
+#include "traces/capture/machine_code/bundles.hpp"
 #include "traces/capture/machine_code/passes.hpp"
 
 namespace guardbit::capture::sass {
@@ -19,11 +19,9 @@ constexpr Register next_entry = 0;  ///< A pair.
 constexpr Register entries_owed = 2;
 constexpr Register has_room = 3;  ///< Within a mark: 1 if it moves on to a new entry.
 
-/// An HMMA may still be busy with its registers for so many instructions.
-constexpr std::size_t recent_instructions = 16;
 constexpr std::size_t look_ahead = 128;
-/// Marks take turns with so many pairs, where the kernel leaves them free.
-constexpr std::size_t most_pairs = 10;
+/// Bundles take turns with so many sets of registers, where the kernel leaves them free.
+constexpr std::size_t most_turns = 10;
 
 /// In instructions.
 struct CodeSize {
@@ -119,23 +117,34 @@ class MarkWriter {
         kernel_(patch.kernel()),
         flow_(kernel_.flow),
         marks_(std::move(marks)),
-        pairs_(marks_.size()),
+        bundles_(bundles_of(marks_, patch)),
+        firsts_(bundles_.size()),
+        bundle_of_(marks_.size()),
         scoreboard_(quietest()) {}
 
   void write() {
-    for (std::uint32_t i = 0; i < marks_.size(); ++i) by_place_[place_of(marks_[i])].push_back(i);
-    for (auto& [place, indices] : by_place_) {
-      std::ranges::stable_partition(indices, [&](std::uint32_t i) { return marks_[i].is_after; });
-      for (const std::uint32_t i : indices) choose_pair(i);
+    for (std::uint32_t i = 0; i < bundles_.size(); ++i) {
+      for (const Bundle::Member& member : bundles_[i].members) {
+        by_place_[marks_[member.mark].place()].push_back(member.mark);
+        bundle_of_[member.mark] = i;
+      }
+      choose_registers(i);
     }
-    for (std::uint32_t i = 0; i < marks_.size(); ++i) {
-      if (pairs_[i]) protect_pair(i);
+    for (std::uint32_t i = 0; i < bundles_.size(); ++i) {
+      if (firsts_[i]) protect_registers(i);
     }
-    for (std::uint32_t i = 0; i < marks_.size(); ++i) write(i);
+    for (std::uint32_t i = 0; i < bundles_.size(); ++i) write(i);
   }
 
  private:
-  static std::size_t place_of(const Mark& mark) { return mark.at + (mark.is_after ? 1 : 0); }
+  Mark& first_mark(std::uint32_t bundle) { return marks_[bundles_[bundle].members.front().mark]; }
+
+  RegisterSet registers_of(std::uint32_t bundle) const {
+    RegisterSet set;
+    add_registers(set, firsts_[bundle].value_or(rz),
+                  static_cast<int>(bundles_[bundle].registers()));
+    return set;
+  }
 
   /// Waiting for a mark's store is waiting for all else on its scoreboard too.
   std::uint32_t quietest() const {
@@ -154,67 +163,64 @@ class MarkWriter {
                                       uses.begin());
   }
 
-  RegisterSet taken_at(std::size_t place) const {
-    RegisterSet taken = flow_.live(place) | flow_.unawaited(place) | flow_.multiplying(place);
-    for (std::size_t at = place - std::min(place, recent_instructions); at < place; ++at) {
-      if (is_matrix(kernel_.function.words[at])) taken |= flow_[at].use.all();
-    }
-    return taken.set(stack_pointer);
-  }
-
-  /// The one that the kernel will want last.
-  std::optional<Register> free_pair(std::size_t place, RegisterSet taken) const {
+  /// Those that the kernel will want last.
+  std::optional<Register> free_registers(const Bundle& bundle, RegisterSet taken) const {
+    const Register limit = patch_.register_limit(marks_[bundle.members.front().mark].place());
+    const std::size_t place = marks_[bundle.members.back().mark].place();
     std::optional<Register> best;
     for (std::size_t at = place; at <= std::min(place + look_ahead, flow_.size()); ++at) {
-      Register end = patch_.register_limit(place) / 2 * 2;
-      while (end != 0 && (taken[end - 1] || taken[end - 2])) end -= 2;
-      if (end == 0) break;
-      best = end - 2;
+      const std::optional<Register> first = highest_free(taken, bundle.registers(), limit);
+      if (!first) break;
+      best = first;
       if (at < flow_.size()) taken |= flow_[at].use.all();
     }
     return best;
   }
 
-  /// Best is a pair that none of the last marks has. Worst is one that must be waited for.
-  void choose_pair(std::uint32_t index) {
-    Mark& mark = marks_[index];
-    const std::size_t place = place_of(mark);
-    const RegisterSet taken = taken_at(place);
+  /// Best are those that none of the last bundles has. Worst are those that must be waited for.
+  void choose_registers(std::uint32_t index) {
+    const Bundle& bundle = bundles_[index];
+    Mark& mark = first_mark(index);
     RegisterSet awaited;
-    for (std::uint32_t i = 0; i < scoreboards; ++i) awaited |= flow_.awaited(place, i);
-    std::optional<Register>& pair = pairs_[index];
-    for (std::size_t avoided = std::min(latest_pairs_.size(), most_pairs) + 1;
-         !pair && avoided-- > 0;) {
+    for (std::uint32_t i = 0; i < scoreboards; ++i) awaited |= flow_.awaited(mark.place(), i);
+    std::optional<Register>& first = firsts_[index];
+    for (std::size_t avoided = std::min<std::size_t>(index, most_turns) + 1;
+         !first && avoided-- > 0;) {
       RegisterSet recent;
-      for (const Register each : std::span(latest_pairs_).last(avoided)) recent.set(each);
-      pair = free_pair(place, taken | awaited | recent);
+      for (std::uint32_t each = index - avoided; each < index; ++each) recent |= registers_of(each);
+      first = free_registers(bundle, bundle.taken | awaited | recent);
     }
-    if (!pair) pair = free_pair(place, taken);
-    if (!pair) return;
-    latest_pairs_.push_back(*pair);
+    if (!first) first = free_registers(bundle, bundle.taken);
     for (std::uint32_t i = 0; i < scoreboards; ++i) {
-      const RegisterSet& busy = flow_.awaited(place, i);
-      if (busy[*pair] || busy[*pair + 1]) mark.waits |= 1U << i;
+      if ((flow_.awaited(mark.place(), i) & registers_of(index)).any()) mark.waits |= 1U << i;
     }
   }
 
   /// A store reads its registers some sixty cycles late while an HGMMA is reading shared memory.
   /// Something must wait for it before they are written again: the instruction that writes them,
   /// or a mark on the way. One that comes after a wait of the kernel's own loses least by that.
-  void protect_pair(std::uint32_t index) {
+  void protect_registers(std::uint32_t index) {
     while (const std::optional<std::uint32_t> waiter = next_waiter(index)) {
       marks_[*waiter].waits |= 1U << scoreboard_;
     }
   }
 
-  std::optional<std::uint32_t> next_waiter(std::uint32_t index) {
+  /// A mark that shares an earlier one's clock has no code.
+  bool reads_clock(std::uint32_t mark) const {
+    const std::vector<Bundle::Member>& members = bundles_[bundle_of_[mark]].members;
+    const auto member = std::ranges::find(members, mark, &Bundle::Member::mark);
+    return member == members.begin() || member[-1].clock != member->clock;
+  }
+
+  std::optional<std::uint32_t> next_waiter(std::uint32_t bundle) {
     struct Path {
       std::size_t at = 0;
       std::optional<std::uint32_t> cheap;  ///< Its latest mark that can best afford to wait.
     };
-    const Register pair = *pairs_[index];
+    const RegisterSet own = registers_of(bundle);
+    const std::uint32_t index = bundles_[bundle].members.back().mark;
     std::vector<bool> seen(flow_.size());
-    std::vector<Path> pending{{place_of(marks_[index])}};
+    std::vector<Path> pending{{marks_[index].place()}};
     for (bool is_first = true; !pending.empty(); is_first = false) {
       auto [at, cheap] = pending.back();
       pending.pop_back();
@@ -225,6 +231,7 @@ class MarkWriter {
       if (is_first) here = {std::ranges::find(here, index) + 1, here.end()};
       bool has_waited = false;
       for (const std::uint32_t each : here) {
+        if (!reads_clock(each)) continue;
         const Mark& mark = marks_[each];
         // Other paths to this place pass by a mark that follows the instruction before it.
         const bool is_sure = !mark.is_after || !flow_[at].is_target;
@@ -232,11 +239,10 @@ class MarkWriter {
         has_waited = has_waited || (waits && is_sure);
         if (has_waited || waits) continue;
         if (mark.kind == Mark::Kind::end && is_sure) cheap = each;
-        if (pairs_[each] == pair) return cheap.value_or(each);
+        if ((registers_of(bundle_of_[each]) & own).any()) return cheap.value_or(each);
       }
       if (has_waited) continue;
-      const RegisterSet used = flow_[at].use.all();
-      if (used[pair] || used[pair + 1] ||
+      if ((flow_[at].use.all() & own).any() ||
           kernel_.function.words[at][field::operation] == op::usetmaxreg) {
         patch_.add_wait(at, scoreboard_);
         continue;
@@ -247,21 +253,25 @@ class MarkWriter {
   }
 
   void write(std::uint32_t index) {
-    const Mark& mark = marks_[index];
-    Assembler code;
-    if (pairs_[index]) {
-      store(code, index, *pairs_[index]);
-    } else if (kernel_.function.words[mark.at][field::operation] == op::exit) {
-      return;
-    } else {
-      RegisterSet keep = flow_.multiplying(place_of(mark));
-      add_registers(keep, mark.datum.vector, 1);
-      BorrowedRegisters borrowed(patch_, code, place_of(mark), {1, 2}, keep);
-      code.nop();
-      store(code, index, borrowed[0]);
-      borrowed.give_back();
+    const Bundle& bundle = bundles_[index];
+    for (const Bundle::Member& member : bundle.members) {
+      if (!reads_clock(member.mark)) continue;
+      const Mark& mark = marks_[member.mark];
+      Assembler code;
+      if (firsts_[index]) {
+        note(code, bundle, member, *firsts_[index]);
+      } else if (kernel_.function.words[mark.at][field::operation] == op::exit) {
+        return;
+      } else {
+        RegisterSet keep = flow_.multiplying(mark.place());
+        add_registers(keep, mark.datum.vector, 1);
+        BorrowedRegisters borrowed(patch_, code, mark.place(), {1, 2}, keep);
+        code.nop();
+        note(code, bundle, member, borrowed[0]);
+        borrowed.give_back();
+      }
+      mark.is_after ? patch_.after(mark.at, code.finish()) : patch_.before(mark.at, code.finish());
     }
-    mark.is_after ? patch_.after(mark.at, code.finish()) : patch_.before(mark.at, code.finish());
   }
 
   /// The fewest cycles from an instruction to a mark, or `enough`.
@@ -275,19 +285,24 @@ class MarkWriter {
     return own + rest;
   }
 
-  /// Each stall is the least that ptxas gives. The address moves on after the store, so that its
-  /// latency passes in the kernel's own instructions.
-  void store(Assembler& code, std::uint32_t index, Register pair) const {
-    constexpr std::uint32_t address_latency = 13, cycles_before_store = 7;
-    const Mark& mark = marks_[index];
-    const Mark::Datum& datum = mark.datum;
-    const Register tag = pair + 1;
-    const auto quick = [](Word& word, std::uint32_t stall) -> Word& {
-      return word.stall(stall).set(field::waits, 0);
-    };
+  /// Each stall is the least that ptxas gives.
+  static Word& quick(Word& word, std::uint32_t stall) {
+    return word.stall(stall).set(field::waits, 0);
+  }
+
+  void note(Assembler& code, const Bundle& bundle, Bundle::Member member, Register first) const {
+    const Mark& mark = marks_[member.mark];
     // A scoreboard shows only two cycles after it was raised.
     if (mark.waits != 0) quick(code.nop(), 1);
-    quick(code.read_clock(pair, 1), 1).set(field::waits, mark.waits);
+    const bool is_first = member.clock == 0;
+    quick(code.read_clock(is_first ? first : first + 1 + member.clock, 1), is_first ? 1 : 2)
+        .set(field::waits, mark.waits);
+    if (is_first) write_tag(code, member.mark, first + 1);
+    if (member.clock == bundle.members.back().clock) store(code, bundle, first);
+  }
+
+  void write_tag(Assembler& code, std::uint32_t index, Register tag) const {
+    const Mark::Datum& datum = marks_[index].datum;
     Register value = datum.vector;
     if (datum.is_packed) {
       quick(code.shift_right(tag, value, constant(16 - MarkEntry::threads_shift)), 5);
@@ -299,12 +314,21 @@ class MarkWriter {
     }
     const std::uint32_t rest = (datum.constant << MarkEntry::datum_shift) + index + 1;
     quick(code.shift_add(tag, value, MarkEntry::datum_shift + datum.shift, constant(rest)), 1);
+  }
+
+  /// The address moves on after the store, so that its latency passes in the kernel's own
+  /// instructions.
+  void store(Assembler& code, const Bundle& bundle, Register first) const {
+    constexpr std::uint32_t address_latency = 13, cycles_before_store = 7;
+    const std::uint32_t index = bundle.members.back().mark;
+    const auto registers = static_cast<int>(bundle.registers());
     quick(code.uniform_shift_right(has_room, entries_owed, 31), 4);
     quick(code.uniform_add(entries_owed, entries_owed, 0, has_room), 1);
-    only_if(mark.guard, quick(code.store_global_by_uniform(next_entry, pair, 2), 1))
+    only_if(marks_[index].guard,
+            quick(code.store_global_by_uniform(next_entry, first, registers), 1))
         .set(field::read_scoreboard, scoreboard_);
 
-    const std::size_t place = place_of(mark);
+    const std::size_t place = marks_[index].place();
     const std::uint32_t needed = address_latency - cycles_before_store;
     const std::uint32_t covered =
         by_place_.at(place).back() == index ? cycles_to_mark(place, needed - 1) : 0;
@@ -316,9 +340,11 @@ class MarkWriter {
   const Kernel& kernel_;
   const ControlFlow& flow_;
   std::vector<Mark> marks_;
-  std::vector<std::optional<Register>> pairs_;  ///< For each mark, unless it must borrow one.
+  std::vector<Bundle> bundles_;
+  /// Each bundle's first register, unless it must borrow a pair.
+  std::vector<std::optional<Register>> firsts_;
+  std::vector<std::uint32_t> bundle_of_;                        ///< By mark.
   std::map<std::size_t, std::vector<std::uint32_t>> by_place_;  ///< In the order in which they run.
-  std::vector<Register> latest_pairs_;
   std::uint32_t scoreboard_;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The timing pass in machine code. At each mark, a timed warp stores the clock and one more word.
+// The timing pass in machine code. At each mark, a timed warp notes the clock and one more word.
 
 #include <cstdint>
 #include <string_view>
@@ -38,11 +38,16 @@ struct Mark {
   Datum datum;
   std::uint32_t answer = 0;  ///< The predicate that has an attempt's answer.
   std::uint32_t waits = 0;   ///< Scoreboards to wait for before the clock is read.
+
+  /// The instruction that it stands just before.
+  std::size_t place() const { return at + (is_after ? 1 : 0); }
 };
 
-/// From a mark's reading of the clock to the instruction after it.
+/// From a mark's reading of the clock to the instruction after it, if the mark stores and if not.
 inline constexpr std::uint32_t mark_cycles = 9;
+inline constexpr std::uint32_t reading_cycles = 2;
 
+/// Of one mark, or of a Bundle that begins with it.
 struct MarkEntry {
   static constexpr int datum_shift = 14;
   /// A numbered barrier's datum is its number, and above that its count of threads.
@@ -50,6 +55,7 @@ struct MarkEntry {
 
   std::uint32_t clock;
   std::uint32_t tag;  ///< datum << datum_shift | (1 + the mark's index), or 0 if it was skipped.
+  std::uint32_t later_clocks[2];
 };
 
 struct MarkPlan {

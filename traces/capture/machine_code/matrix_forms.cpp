@@ -225,5 +225,6 @@ bool is_matrix(const Word& word) {
 MatrixWord decode_matrix(const Word& word) { return MatrixDecoder(word).decode(); }
 
 Word committing(Word word) { return word.set(group_scoreboard, 0); }
+Word leaving_open(Word word) { return word.set(group_scoreboard, no_scoreboard); }
 
 }  // namespace guardbit::capture::sass

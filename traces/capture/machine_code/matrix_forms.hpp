@@ -43,5 +43,6 @@ MatrixWord decode_matrix(const Word& word);
 
 /// The same HGMMA, closing its group.
 Word committing(Word word);
+Word leaving_open(Word word);
 
 }  // namespace guardbit::capture::sass

@@ -3,7 +3,8 @@
 #include <optional>
 #include <utility>
 
-#include "traces/capture/machine_code/marks.hpp"
+#include "traces/capture/machine_code/bundles.hpp"
+#include "traces/capture/machine_code/passes.hpp"
 #include "traces/format/bytes.hpp"
 
 namespace guardbit::capture::sass {
@@ -56,10 +57,9 @@ class TickReader {
   TickReader(const std::vector<ClockPoint>& points, StoresBetween& stores, WarpClocks& warp)
       : points_(points), stores_(stores), ticks_(warp.ticks), now_(warp.begin) {}
 
-  void read(const Mark& mark, MarkEntry entry) {
-    now_ = widen_clock(entry.clock, now_);
+  void read(const Mark& mark, std::uint32_t clock, std::uint32_t datum) {
+    now_ = widen_clock(clock, now_);
     stored_ += stores_(std::exchange(at_, mark.at), mark.at);
-    const std::uint32_t datum = entry.tag >> MarkEntry::datum_shift;
     switch (mark.kind) {
       case Mark::Kind::begin: open_ = tick_of(mark, datum); break;
       case Mark::Kind::end:
@@ -154,7 +154,17 @@ void rename_neighbours(ClockLog& log, const BlockChoice& blocks) {
 
 ClockLog read_marks(std::string_view bytes, const Kernel& kernel, const LaunchShape& shape,
                     const BlockChoice& blocks) {
-  const MarkPlan plan(kernel);
+  MarkPlan plan(kernel);
+  std::vector<Bundle> bundles(plan.marks.size());  // By their first marks.
+  for (const Bundle& bundle : bundles_of(plan.marks, patch_for(kernel, shape))) {
+    bundles[bundle.members.front().mark] = bundle;
+    for (const auto [index, clock] : bundle.members) {
+      if (plan.marks[index].kind != Mark::Kind::begin) continue;
+      std::vector<std::uint32_t>& gaps = plan.points[plan.marks[index].point].gaps;
+      const bool stores = clock == bundle.members.back().clock;
+      if (!gaps.empty() && !stores) gaps.front() = reading_cycles;
+    }
+  }
   const MarkLayout layout(shape, blocks);
   ClockLog log(bytes, shape, plan.points);
   if (trace::value_at<std::uint64_t>(bytes, 0) > bytes.size()) {
@@ -174,8 +184,13 @@ ClockLog read_marks(std::string_view bytes, const Kernel& kernel, const LaunchSh
       const auto entry = trace::take_value<MarkEntry>(list);
       if (entry.tag == 0) continue;
       const std::uint32_t index = entry.tag % (1U << MarkEntry::datum_shift) - 1;
-      if (index >= plan.marks.size()) reject("the timing pass's log was overwritten");
-      reader.read(plan.marks[index], entry);
+      if (index >= bundles.size() || bundles[index].members.empty())
+        reject("the timing pass's log was overwritten");
+      for (const auto [each, clock] : bundles[index].members) {
+        const Mark& mark = plan.marks[each];
+        reader.read(mark, clock == 0 ? entry.clock : entry.later_clocks[clock - 1],
+                    each == index ? entry.tag >> MarkEntry::datum_shift : mark.datum.constant);
+      }
     }
     reader.keep_last_exit();
     block.end = std::max(block.end, reader.now());
