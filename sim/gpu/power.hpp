@@ -13,8 +13,8 @@
 
 namespace guardbit::gpu {
 
-/// From one launch to the next, or between two CUDA events, an H200 takes 1 to 2 microseconds more
-/// than Nsight Compute gives, whose times the model has.
+/// From one launch to the next, an H200 takes 1 to 2 microseconds more than Nsight Compute gives,
+/// whose times the model has.
 inline constexpr double launch_gap_microseconds = 1.5;
 
 /// What one SM's record counts.

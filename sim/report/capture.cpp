@@ -78,7 +78,7 @@ Json json_of(const capture::TraceReport& report) {
   Json json{{"kernel", report.kernel},
             {"launch", report.launch},
             {"reason", text_or_null(report.problem)}};
-  const auto& [summary, note, block_cycles] = report.trace;
+  const auto& [summary, note, block_cycles, share] = report.trace;
   add_keys(json,
            {{"path", report.path.string()},
             {"instructions", summary.instructions},
@@ -117,10 +117,12 @@ void say_what_was_written(const capture::TraceReport& report) {
     return say(fmt::format("not captured: {}, launch {}: {}", brief(report.kernel), report.launch,
                            report.problem));
   }
-  const auto& [summary, note, block_cycles] = report.trace;
+  const auto& [summary, note, block_cycles, share] = report.trace;
   say(fmt::format("wrote {}: {} matrix instructions{}, {}", report.path.string(),
                   with_commas(summary.instructions),
-                  summary.capped ? " (stopped by the cap on size; the kernel went on)" : "",
+                  share ? fmt::format(" ({:.0f}% of its blocks'; the kernel went on)", 100 * *share)
+                  : summary.capped ? " (stopped by the cap on size; the kernel went on)"
+                                   : "",
                   summary.captured_cycles ? with_commas(*summary.captured_cycles) + " cycles"
                   : note.empty()          ? "no captured cycles"
                                           : "no captured cycles: " + note));

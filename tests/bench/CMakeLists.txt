@@ -1,3 +1,7 @@
+# For programs.py.
+add_executable(guardbit_twice EXCLUDE_FROM_ALL twice/main.cpp)
+target_link_libraries(guardbit_twice PRIVATE guardbit_traces)
+
 # Built on request, by ./run.sh bench.
 pkg_check_modules(openblas QUIET IMPORTED_TARGET openblas)
 if(openblas_FOUND)

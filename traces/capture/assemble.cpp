@@ -153,9 +153,13 @@ AssembledTrace assemble_trace(const std::filesystem::path& path, const Instrumen
   if (header.timed) header.sites = kernel.timed_sites();
   header.serialised = logs.serialised;
   header.timing_note = note;
-  const std::uint64_t block_cycles = schedule.block_cycles;
-  return {Assembler(kernel, values, std::move(schedule), std::move(header), storage).write(path),
-          note, block_cycles};
+  const std::uint64_t issued = schedule.timed_instructions;
+  AssembledTrace trace{.timing_note = note, .block_cycles = schedule.block_cycles};
+  trace.summary =
+      Assembler(kernel, values, std::move(schedule), std::move(header), storage).write(path);
+  if (trace.summary.capped && issued != 0)
+    trace.share = static_cast<double>(trace.summary.instructions) / static_cast<double>(issued);
+  return trace;
 }
 
 }  // namespace guardbit::capture

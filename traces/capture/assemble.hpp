@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -33,6 +34,8 @@ struct AssembledTrace {
   trace::TraceSummary summary;
   std::string timing_note;
   std::uint64_t block_cycles = 0;  ///< As in Schedule; 0 if the launch was not timed.
+  /// If the trace ends early, its share of the blocks' matrix instructions, where that is known.
+  std::optional<double> share;
 };
 
 /// Joins the logs into a trace file. Rejects logs that hold no matrix instruction, and a cap that

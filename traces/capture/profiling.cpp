@@ -49,6 +49,7 @@ trace::Profile profile_of(const CapturePass& first, const std::vector<TraceRepor
     if (traces[i].problem.empty()) {
       candidate.trace = profile.traces.size();
       profile.traces.push_back(traces[i].path.filename());
+      if (traces[i].trace.share) profile.shares[profile.traces.back()] = *traces[i].trace.share;
     }
     candidates[{launch.variant, launch.shape}].push_back(candidate);
   }

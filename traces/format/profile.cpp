@@ -95,6 +95,10 @@ Profile profile_from(const ProfileJson& json) {
   for (const ProfileJson& launch : list_in(json, "launches")) {
     profile.launches.push_back(launch_from(launch, profile));
   }
+  profile.shares = json.value("shares", profile.shares);
+  for (const auto& [name, share] : profile.shares) {
+    if (!(share >= 1e-9 && share <= 1)) reject("the share of '{}' is not between 0 and 1", name);
+  }
   return profile;
 }
 
@@ -140,12 +144,12 @@ void write_profile(const std::filesystem::path& folder, const Profile& profile) 
   }
   const std::string gpu =
       ProfileJson(profile.gpu).dump(-1, ' ', false, ProfileJson::error_handler_t::replace);
-  write_whole(
-      folder / Profile::file_name,
-      fmt::format("{{\"format\":\"{}\",\"version\":{},\"gpu\":{},\"cut\":{},\n"
-                  "\"kernels\":{},\n\"traces\":{},\n\"launches\":{}}}\n",
-                  profile_format, profile_version, gpu, profile.is_cut, lines_of(kernels),
-                  lines_of({profile.traces.begin(), profile.traces.end()}), lines_of(launches)));
+  write_whole(folder / Profile::file_name,
+              fmt::format("{{\"format\":\"{}\",\"version\":{},\"gpu\":{},\"cut\":{},\n"
+                          "\"kernels\":{},\n\"traces\":{},\n\"shares\":{},\n\"launches\":{}}}\n",
+                          profile_format, profile_version, gpu, profile.is_cut, lines_of(kernels),
+                          lines_of({profile.traces.begin(), profile.traces.end()}),
+                          ProfileJson(profile.shares).dump(), lines_of(launches)));
 }
 
 Profile parse_profile(std::string_view text) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -42,6 +43,8 @@ struct Profile {
   std::vector<Kernel> kernels;
   std::vector<std::string> traces;  ///< Names of files in the folder.
   std::vector<Launch> launches;
+  /// Of traces that end early, by name: the share of their blocks' matrix instructions.
+  std::map<std::string, double> shares;
 
   /// For each launch, its own time. If that was not measured: the mean of the launches with its
   /// kernel, grid and trace, or nothing if none was.

@@ -14,8 +14,11 @@
 namespace guardbit::workloads {
 namespace {
 
-/// A profile's times lie between two CUDA events.
-constexpr double event_microseconds = gpu::launch_gap_microseconds;
+/// A profile's times lie between two CUDA events, which add this to those of PyTorch's profiler on
+/// an H100.
+constexpr double event_microseconds = 2.9;
+/// A smaller part of a kernel's instructions may not show its pace.
+constexpr double least_telling_share = 0.5;
 
 std::optional<double> sum_if_known(std::optional<double> first, std::optional<double> second) {
   return first && second ? std::optional(*first + *second) : std::nullopt;
@@ -60,7 +63,8 @@ class TracedKernel {
         workload_(workload),
         own_{trace::unit_for_trace(replay_header(trace.path), "", {})},
         work_(trace.path) {
-    if (!work_.capped || !can_play_back()) return;
+    if (work_.capped && trace.share) length_ = 1 / *trace.share;
+    if (!work_.capped || trace.share || !can_play_back()) return;
     // A trace that was stopped shows the kernel's pace, and its measured time shows its length.
     const gpu::TimeRecord own = workload.time(own_, {})->record;
     const GpuTime captured = launch(own, own_.unit, 1);
@@ -91,9 +95,13 @@ class TracedKernel {
     if (outcome.power) totals.matrix_pj = outcome.power->pj_per_multiply_add * multiply_adds();
     if (!outcome.gpu) return totals;
     const gpu::TimeRecord& time = outcome.time->record;
-    const double simulated = outcome.gpu->record.microseconds + event_microseconds;
+    double simulated = outcome.gpu->record.microseconds + event_microseconds;
     double each = simulated;
-    if (work_.capped || time.kind != gpu::TimeKind::kernel) {
+    if (work_.capped && trace_.share.value_or(0) >= least_telling_share &&
+        time.kind == gpu::TimeKind::kernel) {
+      simulated = each =
+          launch(time, outcome.unit, length_).record.microseconds + event_microseconds;
+    } else if (work_.capped || time.kind != gpu::TimeKind::kernel) {
       // The trace lacks part of the kernel, so the model gives only the change to the measured
       // time.
       if (!can_play_back()) return totals;
@@ -209,6 +217,7 @@ CapturedProgram::CapturedProgram(const std::string& path) : folder(path) {
   for (const std::string& file : profile.traces) {
     traces.push_back(
         {.file = file, .path = std::filesystem::path(folder) / file, .microseconds = 0});
+    if (profile.shares.contains(file)) traces.back().share = profile.shares.at(file);
   }
   microseconds = 0;
   for (std::size_t i = 0; i < durations.size(); ++i) {

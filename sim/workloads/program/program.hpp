@@ -18,6 +18,7 @@ struct ProgramTrace {
   std::uint64_t launches = 0;
   std::optional<double> microseconds;  ///< Measured, of them all.
   int cluster = 1;                     ///< Blocks in each.
+  std::optional<double> share;         ///< As in Profile::shares.
 };
 
 struct CapturedProgram {
