@@ -3,10 +3,12 @@
 #include <csv.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <charconv>
 #include <utility>
 
 #include "isa/support/error.hpp"
+#include "isa/support/lists.hpp"
 #include "isa/support/progress.hpp"
 #include "isa/support/text.hpp"
 
@@ -185,6 +187,16 @@ void read_csv_table(const std::string& path, const TextLimits& limits, const Csv
     visit(transformed(places, [&](std::size_t place) { return line.cells[place]; }), marks);
   });
   at_place(path, [&] { marks.check(heading.separator); });
+}
+
+std::string csv_cell(std::string text) {
+  if (text.find_first_of("=+-@\t\r") == 0 && !parse_real(text)) text.insert(0, "'");
+  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
+  return '"' + boost::replace_all_copy(text, "\"", "\"\"") + '"';
+}
+
+std::string csv_line(const std::vector<std::string>& texts) {
+  return join(transformed(texts, csv_cell), ",") + "\n";
 }
 
 }  // namespace guardbit::inline support

@@ -64,4 +64,8 @@ struct CsvColumns {
 void read_csv_table(const std::string& path, const TextLimits& limits, const CsvColumns& columns,
                     const std::function<void(std::vector<std::string>, DecimalMarks&)>& visit);
 
+/// Text as a cell that a spreadsheet shows and does not run.
+std::string csv_cell(std::string text);
+std::string csv_line(const std::vector<std::string>& texts);
+
 }  // namespace guardbit::inline support

@@ -49,6 +49,8 @@ struct Kernel {
   // What the copy engine of one SM writes, with the zeros that fill a tile at an edge.
   std::uint64_t stage_bytes = 0;
   std::uint64_t first_bytes = 0;
+  /// Its bulk copies fill some rows so, which is slow. A library would choose a tile that fits.
+  bool fills_zeros = false;
 
   // What the detailed SM took, with its operands at hand.
   TimeRecord sm;               ///< For some number of steps.

@@ -1,9 +1,9 @@
 // A study's CSV and its summary.
 #include <algorithm>
-#include <boost/algorithm/string/replace.hpp>
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "isa/support/csv.hpp"
 #include "isa/support/text.hpp"
 #include "sim/report/emulation.hpp"
 #include "sim/report/quality.hpp"
@@ -13,19 +13,12 @@
 namespace guardbit::report {
 namespace {
 
-std::string text_cell(std::string text) {
-  // A spreadsheet would run such a name as a formula.
-  if (text.find_first_of("=+-@\t\r") == 0 && !parse_real(text)) text.insert(0, "'");
-  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
-  return '"' + boost::replace_all_copy(text, "\"", "\"\"") + '"';
-}
-
 std::string cell(const Json& value) {
   if (value.is_null()) return "";
-  if (value.is_string()) return text_cell(value);
+  if (value.is_string()) return csv_cell(value);
   if (value.is_array() && std::ranges::all_of(value, &Json::is_string))
-    return text_cell(join(value.get<std::vector<std::string>>(), " "));
-  if (value.is_array()) return text_cell(join(transformed(value, cell), " "));
+    return csv_cell(join(value.get<std::vector<std::string>>(), " "));
+  if (value.is_array()) return csv_cell(join(transformed(value, cell), " "));
   return value.is_number_float() ? fmt::format("{}", value.get<double>()) : value.dump();
 }
 
@@ -50,7 +43,7 @@ std::string Results::csv() const {
   };
   Words cells{"design", "workload"};
   for (const std::string& name : keys) {
-    if (!is_figure(name)) cells.push_back(text_cell(name));
+    if (!is_figure(name)) cells.push_back(csv_cell(name));
   }
   for (const Metric* it : columns)
     cells.push_back(it->uses.csv.title.empty() ? it->name : it->uses.csv.title);
@@ -60,12 +53,12 @@ std::string Results::csv() const {
       for (const auto& [name, value] : program_metrics(row)) add_once(printed, name);
     }
   }
-  for (const std::string& name : printed) cells.push_back(text_cell("metrics." + name));
+  for (const std::string& name : printed) cells.push_back(csv_cell("metrics." + name));
   std::string text = join(cells, ",") + "\n";
   for (const Workload& workload : workloads) {
     for (std::size_t design = 0; design < designs.size(); ++design) {
       const Row& row = workload.rows[design];
-      cells = {std::to_string(design), text_cell(workload.name)};
+      cells = {std::to_string(design), csv_cell(workload.name)};
       std::map<std::string, Json> settings;
       for (const auto& [name, word] : designs[design].settings) {
         const Json& value = settings[name] = name == "unit" ? Json(word) : setting_json(word);

@@ -20,6 +20,8 @@ def test_a_wrong_gpu_fails_the_comparison_and_time_gives_the_same(guardbit, tmp_
     assert alone["gpu_cycles"] == row["predicted"]
     path.write_text(f"{HEADING}triton,bf16,16,0,4096,,,,,,96779,1853,1\n")
     guardbit.rejects(*check, saying=[":2", "n is '0'"])
+    path.write_text(f"{HEADING}triton,bf16,16,64,4096,,,,,,96779,0,1\n")
+    guardbit.rejects(*check, saying=[":2", "clock_mhz is '0'"])
 
 
 def test_the_figures_agree_with_each_other(guardbit):

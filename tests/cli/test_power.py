@@ -237,4 +237,4 @@ def test_validate_leaves_out_what_reaches_the_limit_and_needs_the_counter(guardb
 def test_this_gpus_power_is_its_units(guardbit, gpu):
     if not any(name in gpu for name in ("H100", "H200")):
         pytest.skip("needs an H100 or an H200")
-    assert guardbit.json("validate", "--gpu", "--power")["passed"]
+    assert guardbit.json("validate", "--gpu", "--power", "--seconds", 1)["passed"]

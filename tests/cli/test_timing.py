@@ -65,6 +65,16 @@ def test_bad_stream_files(guardbit, tmp_path, text, saying):
     guardbit.rejects("validate", "--timing", path, saying=[str(path), saying])
 
 
+def test_whole_kernels_on_the_gpu_at_hand_agree(guardbit, gpu, tmp_path):
+    if not any(name in gpu for name in ("H100", "H200")):
+        pytest.skip("only Hopper's timing is measured")
+    path = tmp_path / "kernels.csv"
+    report = guardbit.json("validate", "--gpu", "--timing", "--kernels", "-o", path)
+    assert [group["rows"] for group in report["groups"]] == [30, 15]
+    again = guardbit.json("validate", "--timing", "--kernels", path, "--unit", gpu)
+    assert again["kernels"] == report["kernels"]
+
+
 def test_the_gpu_at_hand_agrees(guardbit, gpu, tmp_path):
     if "H100" not in gpu and "H200" not in gpu:
         pytest.skip("only Hopper's timing is measured")

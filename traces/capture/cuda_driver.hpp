@@ -26,6 +26,7 @@ using CUgraphEdgeData = struct CUgraphEdgeData_st;
 using CUgraphExecUpdateResultInfo = struct CUgraphExecUpdateResultInfo_st;
 using CUlaunchAttribute = struct CUlaunchAttribute_st;
 using CUlaunchAttributeValue = union CUlaunchAttributeValue_union;
+using CUtensorMap = struct CUtensorMap_st;
 
 enum CUresult : unsigned {
   CUDA_SUCCESS = 0,
@@ -51,6 +52,11 @@ enum CUfunction_attribute : unsigned {
 };
 enum CUgraphNodeType : unsigned { CU_GRAPH_NODE_TYPE_KERNEL = 0, CU_GRAPH_NODE_TYPE_GRAPH = 4 };
 enum CUlaunchAttributeID : unsigned { CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION = 4 };
+enum CUtensorMapDataType : unsigned { CU_TENSOR_MAP_DATA_TYPE_UINT8 = 0 };
+enum CUtensorMapInterleave : unsigned { CU_TENSOR_MAP_INTERLEAVE_NONE = 0 };
+enum CUtensorMapSwizzle : unsigned { CU_TENSOR_MAP_SWIZZLE_128B = 3 };
+enum CUtensorMapL2promotion : unsigned { CU_TENSOR_MAP_L2_PROMOTION_L2_256B = 3 };
+enum CUtensorMapFloatOOBfill : unsigned { CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE = 0 };
 enum CUjit_option : unsigned {
   CU_JIT_INFO_LOG_BUFFER = 3,
   CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES = 4,
@@ -162,6 +168,10 @@ CUresult cuFuncGetName(const char**, CUfunction);
 CUresult cuFuncGetParamInfo(CUfunction, std::size_t, std::size_t*, std::size_t*);
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int*, CUfunction, int, std::size_t);
 
+CUresult cuTensorMapEncodeTiled(CUtensorMap*, CUtensorMapDataType, std::uint32_t, void*,
+                                const std::uint64_t*, const std::uint64_t*, const std::uint32_t*,
+                                const std::uint32_t*, CUtensorMapInterleave, CUtensorMapSwizzle,
+                                CUtensorMapL2promotion, CUtensorMapFloatOOBfill);
 CUresult cuLaunchKernel(CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                         unsigned, CUstream, void**, void**);
 CUresult cuLaunchCooperativeKernel(CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned,

@@ -69,6 +69,8 @@ KeyUse use_of(RunPart part, const RunTraits& run, const Unit& unit,
     case RunPart::clusters:
       return {chip && run.clusters,
               "--cluster, or a search for the tiling of a product that fills the GPU"};
+    case RunPart::zero_fill:
+      return {chip && run.fills_zeros, "bulk copies of a given tile that reaches past M or N"};
     case RunPart::producer:
       return {chip && run.producer, "a kernel with warps that only copy, which a given tile lacks"};
     case RunPart::far_partition:

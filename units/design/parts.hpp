@@ -11,15 +11,16 @@ namespace guardbit::design {
 /// parts of a design it reads.
 struct RunTraits {
   bool values = false;
-  bool dithers = false;     ///< It converts its inputs with stochastic rounding.
-  bool clocked = false;     ///< It builds dot units, register by register.
-  bool priced = false;      ///< Area, delay and the clock.
-  bool cycles = false;      ///< By the SM, or for the ordinary cores by their peak rate.
-  bool throughput = false;  ///< Of all the SMs.
-  bool whole_gpu = false;   ///< It launches kernels on the SMs, L2 and DRAM.
-  bool converts = false;    ///< Its work can move to another input type.
-  bool clusters = false;    ///< Those may have clusters.
-  bool producer = false;    ///< They have warps that only copy.
+  bool dithers = false;      ///< It converts its inputs with stochastic rounding.
+  bool clocked = false;      ///< It builds dot units, register by register.
+  bool priced = false;       ///< Area, delay and the clock.
+  bool cycles = false;       ///< By the SM, or for the ordinary cores by their peak rate.
+  bool throughput = false;   ///< Of all the SMs.
+  bool whole_gpu = false;    ///< It launches kernels on the SMs, L2 and DRAM.
+  bool converts = false;     ///< Its work can move to another input type.
+  bool clusters = false;     ///< Those may have clusters.
+  bool producer = false;     ///< They have warps that only copy.
+  bool fills_zeros = false;  ///< Their bulk copies reach past the last row of a matrix.
 
   // What the SM does, if it is simulated.
   bool a_from_shared = false;
@@ -55,6 +56,7 @@ enum class RunPart : std::uint8_t {
   chip,
   clusters,
   producer,
+  zero_fill,
   far_partition,
   dram_rate,
   sm,

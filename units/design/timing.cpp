@@ -128,6 +128,8 @@ constexpr TimingKey timing_key_table[] = {
      "Blocks that may form a cluster, and share tiles by multicast", RunPart::clusters},
     {"copy_issue_cycles", &Timing::copy_issue_cycles, 0, 1e5, whole, optional,
      "The least time between the copies of two stages", RunPart::chip},
+    {"zero_fill_bytes_per_cycle", &Timing::zero_fill_bytes_per_cycle, 0.1, 65536, real, optional,
+     "The rate at which a bulk copy fills rows that lie past its matrix", RunPart::zero_fill},
     {"store_bytes_per_cycle", &Timing::store_bytes_per_cycle, 0.1, 65536, real, optional,
      "The rate at which an SM stores to L2", RunPart::store},
     {"gpcs", &Timing::gpcs, 1, 1024, whole, optional,

@@ -44,23 +44,6 @@ std::vector<BoxCheck> check_command(const CommandUnderTest& command, const Unit&
                                     const std::vector<std::string>& instructions,
                                     std::uint64_t rows, std::uint64_t seed);
 
-struct Measurements {
-  Unit unit;
-  std::string gpu;  ///< Empty if they come from files.
-  std::vector<MeasuredStream> streams;
-  std::vector<MeasuredFill> fills;
-};
-
-/// Measures the `given` streams anew, or if there are none, `count` random ones that match
-/// `patterns`.
-Measurements measure_streams(const Gpu& gpu, const Unit& unit,
-                             std::span<const MeasuredStream> given,
-                             const std::vector<std::string>& patterns, std::size_t count,
-                             std::uint64_t seed);
-Measurements recorded_streams(const Unit& unit, std::vector<MeasuredStream> streams);
-
-workloads::StreamTime predict(const MeasuredFill& measured, Unit unit);
-
 /// How a unit's times for whole kernels compare with a GPU's.
 struct KernelCheck {
   struct Row {
@@ -68,7 +51,7 @@ struct KernelCheck {
     std::string work;
     bool is_tiled = false;  ///< The file gives its tile; otherwise the model chose one.
     std::uint64_t measured_cycles = 0;
-    std::uint64_t measured_dram_bytes = 0;
+    std::uint64_t measured_dram_bytes = 0;  ///< 0 if they were not counted.
     std::uint64_t cycles = 0;
     std::uint64_t dram_bytes = 0;
 
@@ -82,6 +65,7 @@ struct KernelCheck {
     std::uint64_t rows = 0;
     double mean_error = 0;
     double worst_error = 0;
+    std::uint64_t dram_rows = 0;
     double dram_error = 0;
 
     bool passed() const {
@@ -92,12 +76,37 @@ struct KernelCheck {
 
   std::string unit;
   std::vector<Row> rows;
+  std::string gpu;  ///< Empty if the rows come from files, as is the next.
+  std::string csv;  ///< As check_kernels() reads it.
 
   std::vector<Group> groups() const;
+  bool passed() const;
 };
 
 /// Each row of these CSV files runs at its own measured clock.
 KernelCheck check_kernels(const std::vector<std::string>& paths, const Unit& unit);
+/// Measures the files' products that state their tiling on the GPU at hand, with a kernel of our
+/// own. With no file, it takes a set that is bound by memory and one that is not.
+KernelCheck measure_kernels(const Gpu& gpu, const std::vector<std::string>& paths,
+                            const Unit& unit);
+
+struct Measurements {
+  Unit unit;
+  std::string gpu;  ///< Empty if they come from files.
+  std::vector<MeasuredStream> streams;
+  std::vector<MeasuredFill> fills;
+  std::optional<KernelCheck> kernels;
+};
+
+/// Measures the `given` streams anew, or if there are none, `count` random ones that match
+/// `patterns`.
+Measurements measure_streams(const Gpu& gpu, const Unit& unit,
+                             std::span<const MeasuredStream> given,
+                             const std::vector<std::string>& patterns, std::size_t count,
+                             std::uint64_t seed);
+Measurements recorded_streams(const Unit& unit, std::vector<MeasuredStream> streams);
+
+workloads::StreamTime predict(const MeasuredFill& measured, Unit unit);
 
 /// A part of Guardbit that needs something of the machine.
 struct OptionalPart {

@@ -41,8 +41,9 @@ gpu::Power power_of_case(const Unit& unit, const PowerCase& work, const Operands
 }
 
 std::vector<PowerCheck::Row> read_power_rows(const std::vector<std::string>& paths,
-                                             const Unit& unit) {
+                                             const Unit& unit, bool is_measured) {
   std::vector<PowerCheck::Row> rows;
+  std::filesystem::path folder;
   const auto add_row = [&](std::vector<std::string> cells, DecimalMarks& marks) {
     const auto number = [&](std::size_t i) {
       const double value = csv_number(cells[i]).value_or(0);
@@ -52,12 +53,13 @@ std::vector<PowerCheck::Row> read_power_rows(const std::vector<std::string>& pat
       return value;
     };
     if (rows.size() == most_power_rows) reject("at most {} rows are checked", most_power_rows);
-    rows.push_back({{cells[0], cells[1], cells[2]}, {number(3), number(4)}});
-    rows.back().work.check();
-    power_instruction(unit, rows.back().work);
+    rows.push_back({{cells[0], cells[1], cells[2], folder}});
+    if (is_measured) rows.back().measured = {number(3), number(4)};
+    rows.back().work.operands(power_instruction(unit, rows.back().work).a);
   };
   for (const std::string& path : paths) {
     const std::size_t before = rows.size();
+    folder = std::filesystem::path(path).parent_path();
     read_csv_table(path, {.file_bytes = 1 << 20, .line_bytes = 1 << 16}, {power_columns}, add_row);
     if (rows.size() == before) {
       reject("{}: holds no measurement; it needs a heading ({}) and a row for each", path,
@@ -109,8 +111,8 @@ std::string PowerCheck::csv() const {
                                  sms, gpu, idle_watts, join(power_columns, ","));
   for (const auto& [work, measured, watts, by_stage, is_limited] : rows) {
     if (is_limited) continue;
-    text += fmt::format("{},{},{},{:.1f},{:.4e}\n", work.type, work.a, work.b, measured.watts,
-                        measured.multiply_adds_per_second);
+    text += csv_line({work.type, work.a, work.b, fmt::format("{:.1f}", measured.watts),
+                      fmt::format("{:.4e}", measured.multiply_adds_per_second)});
   }
   return text;
 }
@@ -118,7 +120,7 @@ std::string PowerCheck::csv() const {
 PowerCheck check_power(const std::vector<std::string>& paths, const Unit& unit) {
   PowerCheck check{.unit = unit.title(),
                    .idle_watts = unit.timing.idle_watts,
-                   .rows = read_power_rows(paths, unit)};
+                   .rows = read_power_rows(paths, unit, true)};
   refuse_keys_without_energy(unit, check.rows);
   Progress progress("power", check.rows.size());
   for (PowerCheck::Row& row : check.rows) {
@@ -131,7 +133,8 @@ PowerCheck check_power(const std::vector<std::string>& paths, const Unit& unit) 
 PowerCheck measure_power(const Gpu& gpu, const std::vector<std::string>& paths, const Unit& unit,
                          double seconds) {
   constexpr double near_the_limit = 0.95;
-  PowerCheck check{.unit = unit.title(), .gpu = gpu.name(), .rows = read_power_rows(paths, unit)};
+  PowerCheck check{
+      .unit = unit.title(), .gpu = gpu.name(), .rows = read_power_rows(paths, unit, false)};
   if (paths.empty()) {
     for (const PowerCase& work : power_cases()) check.rows.push_back({work});
   }

@@ -36,7 +36,8 @@ class Validate final : public cli::Command {
                    "the shrunk rows");
     arguments.flag("--timing", timing_,
                    "Compare cycles, with CSV files of measured streams or with --gpu");
-    arguments.flag("--kernels", kernels_, "With --timing: the files hold whole kernels");
+    arguments.flag("--kernels", kernels_,
+                   "With --timing: only whole kernels, which the files hold");
     arguments.integer("--streams", streams_, 1, 10'000,
                       "With --gpu --timing: random streams to measure (default 200)");
     arguments.flag("--power", power_,
@@ -56,8 +57,8 @@ class Validate final : public cli::Command {
   bool agrees() const {
     if (command_.empty() && seconds_ != 0) reject("--timeout means nothing without --exec");
     if (!timing_ && streams_ != 0) reject("--streams means nothing without --gpu --timing");
-    if (kernels_ && (!timing_ || on_gpu_ || paths_.empty()))
-      reject("--kernels needs --timing and CSV files of measured kernels, and cannot use --gpu");
+    if (kernels_ && (!timing_ || (!on_gpu_ && paths_.empty())))
+      reject("--kernels needs --timing, and CSV files of measured kernels or --gpu");
     if (power_seconds_ != 0 && !(power_ && on_gpu_))
       reject("--seconds means nothing without --gpu --power");
     if (power_) return compare_power();
@@ -182,7 +183,7 @@ class Validate final : public cli::Command {
     if (!paths_.empty() && (streams_ != 0 || seed_ >= 0 || !instruction_.empty())) {
       reject("--streams, --seed and --instr choose random streams, but the files name their own");
     }
-    if (kernels_) return print_kernels(check_kernels(paths_, unit_.load()), json_);
+    if (kernels_) return compare_kernels();
     std::vector<MeasuredStream> streams;
     for (const std::string& path : paths_) {
       std::ranges::move(read_streams(path), std::back_inserter(streams));
@@ -191,8 +192,11 @@ class Validate final : public cli::Command {
     std::optional<AtomicFile> file;
     if (!output_path_.empty()) file.emplace(output_path_);
     const auto measure = [&](const Gpu& gpu) {
-      return measure_streams(gpu, unit_for(gpu), streams, patterns(),
-                             streams_ != 0 ? streams_ : default_streams, seed());
+      Measurements all = measure_streams(gpu, unit_for(gpu), streams, patterns(),
+                                         streams_ != 0 ? streams_ : default_streams, seed());
+      if (paths_.empty() && streams_ == 0 && instruction_.empty() && gpu.target() == "sm_90a")
+        all.kernels = measure_kernels(gpu, {}, all.unit);
+      return all;
     };
     const Measurements all = on_gpu_ ? measure(Gpu()) : recorded_streams(unit_.load(), streams);
     if (file) {
@@ -202,6 +206,23 @@ class Validate final : public cli::Command {
 
     const workloads::TimingCheck check = workloads::check_streams(all.streams, all.unit);
     print_timing(all, check, json_);
+    return check.passed() && (!all.kernels || all.kernels->passed());
+  }
+
+  bool compare_kernels() const {
+    if (streams_ != 0 || seed_ >= 0 || !instruction_.empty())
+      reject("--streams, --seed and --instr choose streams, and mean nothing with --kernels");
+    std::optional<AtomicFile> file;
+    if (!output_path_.empty()) file.emplace(output_path_);
+    const auto measure = [&](const Gpu& gpu) {
+      return measure_kernels(gpu, paths_, unit_for(gpu));
+    };
+    const KernelCheck check = on_gpu_ ? measure(Gpu()) : check_kernels(paths_, unit_.load());
+    if (file) {
+      file->write(check.csv);
+      file->commit();
+    }
+    print_kernels(check, json_);
     return check.passed();
   }
 

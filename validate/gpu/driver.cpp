@@ -84,29 +84,47 @@ struct CompilerLog {
 
 }  // namespace
 
-void GpuBuffer::upload(std::span<const std::byte> data) const {
-  ensure(data.size() <= bytes, "an upload fits its buffer");
+void GpuBuffer::upload(std::span<const std::byte> data, std::size_t offset) const {
+  ensure(offset + data.size() <= bytes, "an upload fits its buffer");
   enter();
-  GUARDBIT_DRIVER(cuMemcpyHtoD_v2)(address_of(*this), data.data(), data.size());
+  GUARDBIT_DRIVER(cuMemcpyHtoD_v2)(address_of(*this) + offset, data.data(), data.size());
 }
 
-void GpuBuffer::download(std::span<std::byte> data) const {
-  ensure(data.size() <= bytes, "a download stays inside its buffer");
+void GpuBuffer::download(std::span<std::byte> data, std::size_t offset) const {
+  ensure(offset + data.size() <= bytes, "a download stays inside its buffer");
   enter();
-  GUARDBIT_DRIVER(cuMemcpyDtoH_v2)(data.data(), address_of(*this), data.size());
+  GUARDBIT_DRIVER(cuMemcpyDtoH_v2)(data.data(), address_of(*this) + offset, data.size());
+}
+
+TensorMap::TensorMap(const GpuBuffer& buffer, std::uint64_t rows, std::uint64_t row_bytes,
+                     std::uint32_t tile_rows) {
+  ensure(rows * row_bytes <= buffer.bytes, "a tensor fits its buffer");
+  const std::uint64_t size[] = {row_bytes, rows};
+  const std::uint32_t tile[] = {tile_bytes, tile_rows};
+  const std::uint32_t steps[] = {1, 1};
+  enter();
+  GUARDBIT_DRIVER(cuTensorMapEncodeTiled)(
+      reinterpret_cast<CUtensorMap*>(opaque), CU_TENSOR_MAP_DATA_TYPE_UINT8, 2, buffer.memory.get(),
+      size, &row_bytes, tile, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+      CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 
 void GpuModule::run(const char* kernel, const GpuLaunch& launch, const GpuBuffer& first,
                     const GpuBuffer& second, unsigned number) const {
+  CUdeviceptr addresses[] = {address_of(first), address_of(second)};
+  void* parameters[] = {&addresses[0], &addresses[1], &number};
+  run(kernel, launch, parameters);
+}
+
+void GpuModule::run(const char* kernel, const GpuLaunch& launch,
+                    std::span<void*> parameters) const {
   enter();
   CUfunction function = nullptr;
   GUARDBIT_DRIVER(cuModuleGetFunction)(&function, static_cast<CUmodule>(handle.get()), kernel);
   GUARDBIT_DRIVER(cuFuncSetAttribute)(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                       static_cast<int>(launch.shared_bytes));
-  CUdeviceptr addresses[] = {address_of(first), address_of(second)};
-  void* parameters[] = {&addresses[0], &addresses[1], &number};
   GUARDBIT_DRIVER(cuLaunchKernel)(function, launch.blocks, 1, 1, launch.threads, 1, 1,
-                                  launch.shared_bytes, nullptr, parameters, nullptr);
+                                  launch.shared_bytes, nullptr, parameters.data(), nullptr);
   GUARDBIT_DRIVER(cuCtxSynchronize)();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -20,8 +21,19 @@ struct GpuBuffer {
   std::shared_ptr<void> memory;
   std::size_t bytes = 0;
 
-  void upload(std::span<const std::byte> data) const;
-  void download(std::span<std::byte> data) const;
+  void upload(std::span<const std::byte> data, std::size_t offset = 0) const;
+  void download(std::span<std::byte> data, std::size_t offset = 0) const;
+};
+
+/// What a bulk copy needs to move tiles of a buffer that holds rows of bytes. A tile is 128 bytes
+/// wide, and swizzled in shared memory.
+struct alignas(128) TensorMap {
+  static constexpr std::uint32_t tile_bytes = 128;
+
+  TensorMap(const GpuBuffer& buffer, std::uint64_t rows, std::uint64_t row_bytes,
+            std::uint32_t tile_rows);
+
+  std::byte opaque[128] = {};
 };
 
 struct GpuLaunch {
@@ -34,7 +46,9 @@ struct GpuLaunch {
 struct GpuModule {
   std::shared_ptr<void> handle;
 
-  /// Runs a kernel to its end. Each of ours takes two addresses and a .u32.
+  /// Runs a kernel to its end.
+  void run(const char* kernel, const GpuLaunch& launch, std::span<void*> parameters) const;
+  /// Most of ours take two addresses and a .u32.
   void run(const char* kernel, const GpuLaunch& launch, const GpuBuffer& first,
            const GpuBuffer& second, unsigned number) const;
 };

@@ -9,6 +9,7 @@
 #include "isa/support/caller.hpp"
 #include "isa/support/text.hpp"
 #include "traces/matrices/distribution.hpp"
+#include "traces/matrices/matrix_file.hpp"
 #include "traces/matrices/quantise.hpp"
 #include "validate/gpu/power_kernel.hpp"
 
@@ -69,16 +70,37 @@ Matrix pattern_lines(const Format& format, const Pattern& pattern, std::size_t l
   return matrices::quantise(values, format, {}, unused);
 }
 
-}  // namespace
-
-void PowerCase::check() const {
-  pattern_named(a);
-  pattern_named(b);
+Matrix file_lines(const Format& format, const std::string& name, std::size_t lines) {
+  const std::size_t k = PowerKernel::k_bytes / format.bytes();
+  const Matrix given = matrices::read_matrix(name);
+  if (given.rows() < lines || given.columns() < k) {
+    reject("{}: is {} x {}, but the kernel needs {} x {}", name, given.rows(), given.columns(),
+           lines, k);
+  }
+  Matrix values = given.block(0, 0, lines, k).converted(formats::f64);
+  double largest = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!std::isfinite(values.value(0, i))) reject("{}: has a value that is not finite", name);
+    largest = std::max(largest, std::abs(values.value(0, i)));
+  }
+  for (std::size_t i = 0; format.bits() == 8 && largest != 0 && i < values.size(); ++i) {
+    double x = values.value(0, i) / largest * largest_value(format);
+    if (format.is_integer()) x = std::round(format.is_signed ? x : std::abs(x));
+    values.set(0, i, from_double(formats::f64, x).bits);
+  }
+  matrices::ConversionCounts unused;
+  return matrices::quantise(values, format, {}, unused);
 }
 
+}  // namespace
+
 Operands PowerCase::operands(const Format& format) const {
-  return {pattern_lines(format, pattern_named(a), PowerKernel::rows, 1),
-          pattern_lines(format, pattern_named(b), PowerKernel::columns, 3)};
+  const auto lines = [&](const std::string& name, std::size_t count, std::uint64_t seed) {
+    return name.find('.') == std::string::npos
+               ? pattern_lines(format, pattern_named(name), count, seed)
+               : file_lines(format, folder / name, count);
+  };
+  return {lines(a, PowerKernel::rows, 1), lines(b, PowerKernel::columns, 3)};
 }
 
 std::vector<PowerCase> power_cases() {

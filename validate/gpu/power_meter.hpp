@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
@@ -9,14 +10,15 @@
 
 namespace guardbit::validate {
 
-/// A PowerKernel's product: a type, and a pattern of values for each operand.
+/// A PowerKernel's product: a type, and for each operand a pattern of values or a matrix file. A
+/// file's first rows are taken, with K along them, and are scaled to fill an 8-bit type.
 struct PowerCase {
   std::string type;
   std::string a;
   std::string b;
+  std::filesystem::path folder;  ///< Of the files.
 
-  /// Rejects a pattern that it does not know.
-  void check() const;
+  /// Rejects a pattern that it does not know, and a file that is too small.
   Operands operands(const Format& format) const;
 };
 

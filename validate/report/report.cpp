@@ -99,6 +99,45 @@ Json json_of(const workloads::TimingCheck::Row& row) {
           {"predicted", row.predicted}};
 }
 
+Json json_of(const KernelCheck& check) {
+  Json object{{"unit", check.unit}, {"gpu", report::text_or_null(check.gpu)}};
+  for (const KernelCheck::Group& it : check.groups()) {
+    object["groups"].push_back({{"kernel", it.kernel},
+                                {"rows", it.rows},
+                                {"mean_error", it.mean_error},
+                                {"worst_error", it.worst_error},
+                                {"dram_error", it.dram_rows != 0 ? Json(it.dram_error) : Json()},
+                                {"passed", it.passed()}});
+  }
+  for (const KernelCheck::Row& it : check.rows) {
+    object["kernels"].push_back(
+        {{"kernel", it.kernel},
+         {"work", it.work},
+         {"measured", it.measured_cycles},
+         {"predicted", it.cycles},
+         {"measured_dram_read_bytes",
+          it.measured_dram_bytes != 0 ? Json(it.measured_dram_bytes) : Json()},
+         {"predicted_dram_read_bytes", it.dram_bytes}});
+  }
+  return object;
+}
+
+void print_groups(const KernelCheck& check) {
+  const auto percent = [](double share) { return fmt::format("{:.1f}%", 100 * share); };
+  Table table;
+  table.add(
+      {"kernel", "rows", "tiling", "mean error", "worst error", "DRAM reads' mean error", ""});
+  for (const KernelCheck::Group& it : check.groups()) {
+    table.add({it.kernel, with_commas(it.rows), it.is_tiled ? "given" : "searched",
+               percent(it.mean_error), percent(it.worst_error),
+               it.dram_rows != 0 ? percent(it.dram_error) : "not counted",
+               it.passed() ? "passed" : "FAILED"});
+  }
+  if (!check.gpu.empty())
+    fmt::print("Whole kernels on the {}, against {}:\n", check.gpu, check.unit);
+  fmt::print("{}", table.text());
+}
+
 void print_as_json(const Measurements& all, const workloads::TimingCheck& check) {
   Json object{{"unit", all.unit.title()},       {"gpu", all.gpu.empty() ? Json() : Json(all.gpu)},
               {"mean_error", check.mean_error}, {"worst_error", check.worst_error},
@@ -112,6 +151,7 @@ void print_as_json(const Measurements& all, const workloads::TimingCheck& check)
     entry["measured_bytes_per_cycle"] = fill.bytes_per_cycle;
     entry["predicted_bytes_per_cycle"] = time.fill_bytes_per_cycle;
   }
+  object["whole_kernels"] = all.kernels ? json_of(*all.kernels) : Json();
   print_json(object);
 }
 
@@ -213,34 +253,8 @@ bool print_checks(const std::vector<GroupCheck>& checks, const Gpu& gpu, const U
   return total.mismatches == 0;
 }
 
-bool print_kernels(const KernelCheck& check, bool json) {
-  const auto percent = [](double share) { return fmt::format("{:.1f}%", 100 * share); };
-  Json object{{"unit", check.unit}};
-  Table table;
-  table.add(
-      {"kernel", "rows", "tiling", "mean error", "worst error", "DRAM reads' mean error", ""});
-  const std::vector<KernelCheck::Group> groups = check.groups();
-  for (const KernelCheck::Group& it : groups) {
-    object["groups"].push_back({{"kernel", it.kernel},
-                                {"rows", it.rows},
-                                {"mean_error", it.mean_error},
-                                {"worst_error", it.worst_error},
-                                {"dram_error", it.dram_error},
-                                {"passed", it.passed()}});
-    table.add({it.kernel, with_commas(it.rows), it.is_tiled ? "given" : "searched",
-               percent(it.mean_error), percent(it.worst_error), percent(it.dram_error),
-               it.passed() ? "passed" : "FAILED"});
-  }
-  for (const KernelCheck::Row& it : check.rows) {
-    object["kernels"].push_back({{"kernel", it.kernel},
-                                 {"work", it.work},
-                                 {"measured", it.measured_cycles},
-                                 {"predicted", it.cycles},
-                                 {"measured_dram_read_bytes", it.measured_dram_bytes},
-                                 {"predicted_dram_read_bytes", it.dram_bytes}});
-  }
-  json ? print_json(object) : fmt::print("{}", table.text());
-  return std::ranges::all_of(groups, &KernelCheck::Group::passed);
+void print_kernels(const KernelCheck& check, bool json) {
+  json ? print_json(json_of(check)) : print_groups(check);
 }
 
 void print_power(const PowerCheck& check, bool json) {
@@ -277,6 +291,9 @@ void print_timing(const Measurements& all, const workloads::TimingCheck& check, 
   if (json) return print_as_json(all, check);
   print_fills(all);
   print_worst(all, check);
+  if (!all.kernels) return;
+  fmt::print("\n");
+  print_groups(*all.kernels);
 }
 
 void print_machine(bool json) {

@@ -19,8 +19,7 @@ bool print_checks(const std::vector<GroupCheck>& checks, const Gpu& gpu, const U
 /// A vector file of the shrunk rows, with all else as comments; empty if there are none.
 std::string disagreements_text(const std::vector<BoxCheck>& checks);
 
-/// Returns whether every group passed.
-bool print_kernels(const KernelCheck& check, bool json);
+void print_kernels(const KernelCheck& check, bool json);
 void print_power(const PowerCheck& check, bool json);
 void print_timing(const Measurements& all, const workloads::TimingCheck& check, bool json);
 /// Tries each optional part.

@@ -14,6 +14,7 @@ Sm::Sm(const sc_core::sc_module_name& name, const Kernel& kernel, const design::
       step_ticks_(ticks_of(kernel.step_cycles)),
       busy_ticks_(ticks_of(kernel.busy_cycles)),
       issue_ticks_(ticks_of(timing.copy_issue_cycles)),
+      zero_fill_rate_(std::min(timing.zero_fill_bytes_per_cycle, timing.feed_bytes_per_cycle)),
       latency_(ticks_of(timing.feed_latency)),
       feed_(timing.feed_bytes_per_cycle),
       stores_(timing.store_bytes_per_cycle) {
@@ -34,7 +35,9 @@ void Sm::copy() {
   if (feed_.free() <= begin) {
     Stage& stage = *queued_.front();
     queued_.pop_front();
-    const Tick sent = feed_.take(begin, std::max(feed_.ticks_for(stage.bytes), issue_ticks_));
+    const Tick ticks = feed_.ticks_for(stage.bytes - stage.zero_bytes) +
+                       ticks_of(static_cast<double>(stage.zero_bytes) / zero_fill_rate_);
+    const Tick sent = feed_.take(begin, std::max(ticks, issue_ticks_));
     Tick done = sent;
     stage.cause = Wait::feed;
     route_.dram_bytes = 0;
@@ -140,6 +143,8 @@ void BlockSlot::fill_ring(std::uint64_t released) {
       stage.tiles[i] = {tile.address + loading_.step * tile.stride,
                         static_cast<std::uint64_t>(share * static_cast<double>(tile.bytes) + 0.01)};
     }
+    const std::uint64_t loaded = loaded_block_.loads[0].bytes + loaded_block_.loads[1].bytes;
+    if (kernel_.fills_zeros) stage.zero_bytes = stage.bytes - std::min(stage.bytes, loaded);
     if (first) stage.tiles.back() = loaded_block_.first_load;
     copy_engine->load(stage);
     ++loading_.step;

@@ -17,6 +17,7 @@ struct Stage {
   bool sent = false;
   Tick landing = 0;
   Wait cause = Wait::feed;
+  std::uint64_t zero_bytes = 0;  ///< Of its bytes, those that are filled slowly.
   std::uint64_t dram_bytes = 0;
   sc_core::sc_event* awaited_by = nullptr;  ///< To be notified when it lands.
 };
@@ -67,6 +68,7 @@ class Sm : public sc_core::sc_module, public GlobalMemoryIf, public StepIf {
   Tick step_ticks_;
   Tick busy_ticks_;
   Tick issue_ticks_;
+  double zero_fill_rate_;
   Tick latency_;
   Tick units_free_ = 0;
   Link feed_;

@@ -303,6 +303,7 @@ GpuTime product_on_gpu(Design design, const GemmOptions& options, ProductShape s
 design::RunTraits gemm_traits(const Instruction& instruction, const Outcome* timed) {
   design::RunTraits run = tile_traits(instruction);
   run.clusters = timed == nullptr || (timed->gpu && timed->gpu->may_cluster);
+  run.fills_zeros = timed == nullptr || (timed->gpu && timed->gpu->launch.fills_zeros);
   run.producer = timed == nullptr || (timed->gpu && timed->gpu->tiling.persistent);
   return run;
 }

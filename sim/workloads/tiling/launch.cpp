@@ -54,7 +54,8 @@ void measure_step(gpu::Kernel& kernel, const Unit& unit, const Instruction& inst
 GpuTime::Launch launch_of(const gpu::Kernel& kernel, const design::Timing& timing) {
   const std::uint64_t slots = gpu::clusters_in_gpu(timing, kernel.cluster) * kernel.blocks_per_sm;
   return {kernel.blocks * kernel.cluster, kernel.blocks_per_sm,
-          static_cast<double>(kernel.blocks) / static_cast<double>(slots), kernel.step_cycles};
+          static_cast<double>(kernel.blocks) / static_cast<double>(slots), kernel.step_cycles,
+          kernel.fills_zeros};
 }
 
 GpuTime estimate_on_gpu(const Unit& unit, const Instruction& instruction, double multiply_adds,

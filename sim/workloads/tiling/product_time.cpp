@@ -110,6 +110,7 @@ gpu::Kernel gemm_kernel(const Unit& unit, const TileLayout& layout, const Tiling
   if (!tiling.persistent && is_asynchronous(instruction.family)) {
     kernel.queued_cycles = unit.timing.queue_depth * kernel.sm.breakdown.multiplying /
                            static_cast<double>(kernel.sm.instructions);
+    kernel.fills_zeros = kernel.cluster == 1 && (shape.m % rows != 0 || shape.n % columns != 0);
   }
   return kernel;
 }

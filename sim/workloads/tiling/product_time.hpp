@@ -31,6 +31,7 @@ struct GpuTime {
     int blocks_per_sm = 0;
     double waves = 0;
     double cycles_per_step = 0;  ///< Of a block that has its SM to itself, and its operands.
+    bool fills_zeros = false;    ///< As in gpu::Kernel.
   };
 
   gpu::GpuRecord record;
