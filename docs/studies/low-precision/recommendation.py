@@ -1,5 +1,6 @@
 """The study's one page, from the results of its sweeps."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -18,12 +19,14 @@ def interval(row: Record, name: str, digits: int = 2) -> str:
     return f"{row[name]:.{digits}f}±{row['high'][name] - row[name]:.{digits}f}"
 
 
-def price(row: Record) -> list[str]:
+def price(row: Record, others: Record) -> list[str]:
     def scaled(value: float | None, unit: float, digits: int) -> str:
         return f"{value / unit:.{digits}f}" if value else "-"
 
     model = row["model"] or {}
     time, joules = model.get("sustained_microseconds"), model.get("joules")
+    if time and others:
+        time, joules = time + others["microseconds"], joules + others["joules"]
     return [scaled(time, 1e3, 2), scaled(joules, 1, 2), scaled(row["area"], 1e6, 3)]
 
 
@@ -45,7 +48,7 @@ def undecided(sweep: Record, names: list[str]) -> str:
     )
 
 
-def of_format(title: str, sweep: Record, names: list[str]) -> str:
+def of_format(title: str, sweep: Record, names: list[str], others: Record) -> str:
     inference, training = (each["rows"] for each in sweep["workloads"][:2])
     heading = [title, "KL", "KL multiple", "Gradient multiple", "Loss change", "ms", "J", "mm²"]
     return table(
@@ -53,7 +56,7 @@ def of_format(title: str, sweep: Record, names: list[str]) -> str:
         (
             [name, interval(read, "kl_divergence", 3), interval(read, "kl_multiple")]
             + [interval(trained, "gradient_multiple"), interval(trained, "loss_change", 3)]
-            + price(read)
+            + price(read, others)
             for name, read, trained in zip(names, inference, training, strict=True)
         ),
     )
@@ -80,6 +83,13 @@ def page(model: str, names: list[str], results: dict[str, Record]) -> str:
         alone = f"{first['format_alone']['kl_divergence']:.3f}"
         answers.append([title, alone, *chosen, undecided(sweep, names) or "-"])
     heading = ["Format", "Its own KL", "Inference", "With training", "Likely (sequences to prove)"]
+    others = results.get("others", {})
+    beside = "Other operators are not counted; --gpu measures them."
+    if others:
+        beside = (
+            f"They include {others['microseconds'] / 1e3:.2f} ms of other operators, which a "
+            f"capture measured on an {others['gpu']}."
+        )
     parts = [
         f"# Accumulators for {model}",
         "These are the cheapest designs that surely add under a tenth to their format's own loss, "
@@ -87,14 +97,18 @@ def page(model: str, names: list[str], results: dict[str, Record]) -> str:
         "unless it says otherwise.",
         table(heading, answers),
         "KL is from exact sums, in nats, with a 95% interval. The gradient and the loss are those "
-        "of a small model that trains under `simulate`. Time and energy are modelled, for the "
-        "products of 16 sequences within the power limit. Area is one SM's datapath for the "
+        "of a small model that trains under `simulate`. Time and energy are modelled, for 16 "
+        f"sequences within the power limit. {beside} Area is one SM's datapath for the "
         "format, as estimated at 7 nm.",
-        *(of_format(title, results[type], names) for type, title in FORMATS.items()),
+        *(of_format(title, results[type], names, others) for type, title in FORMATS.items()),
         of_layers(results["layers"]),
     ]
-    if "gpu" in results:
-        rows = results["gpu"]["workloads"][0]["rows"]
-        losses = [[it["label"], it["invalid"] or str(it["metrics"]["loss"])] for it in rows]
-        parts.append(table(["FP8 training under `guardbit run`", "Loss"], losses))
+    if "training" in results:
+        rows = results["training"]["workloads"][0]["rows"]
+        runnable = [name for name in names if "promotes" not in name]
+        losses = [
+            [name, row["invalid"] or f"{row['metrics']['loss'] or math.nan:.3f}"]
+            for name, row in zip(runnable, rows, strict=True)
+        ]
+        parts.append(table(["FP8 training under `guardbit run`", "Loss after 200 steps"], losses))
     return "\n\n".join(parts) + "\n"

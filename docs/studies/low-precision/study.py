@@ -1,10 +1,12 @@
 """What FP8 and FP4 need of an accumulator, for inference and training, and at what price.
 
 It runs a sweep for each format, and writes their reports and a recommendation. If it is stopped,
-the same command goes on from there.
+the same command goes on from there. Parts may run on different machines: the page takes what its
+folder holds.
 """
 
 import argparse
+import json
 import re
 import subprocess
 import sys
@@ -17,6 +19,10 @@ import guardbit
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[2]
+PROGRAM = Path(guardbit.__file__).with_name("guardbit")
+DEFAULT_MODEL = "distilbert/distilgpt2"
+CPU_PARTS = ["e4m3", "mxfp4", "nvfp4", "layers"]
+PARTS = [*CPU_PARTS, "training", "others"]
 Record = dict[str, Any]
 
 
@@ -100,29 +106,58 @@ def specs(given: argparse.Namespace, designs: list[Design]) -> dict[str, Record]
         found[type] = {"unit": unit, "vary": varied(designs, mode), "workloads": workloads}
     layers = reading | {"type": "e4m3", "sequences": 2, "sensitivity": "kinds"}
     found["layers"] = {"vary": varied([Design(10)], "fp8"), "workloads": [layers]}
-    if given.gpu:
-        program = {"command": [sys.executable, ROOT / "traces/samples/train_fp8.py"]}
-        runnable = varied([it for it in designs if not it.promote and not it.promote_every], "fp8")
-        found["gpu"] = {"vary": runnable, "workloads": [program | {"type": "e4m3"}]}
     return found
+
+
+def training_on_gpu(designs: list[Design]) -> Record:
+    """A running kernel cannot be given a promotion."""
+    runnable = [it for it in designs if not it.promote and not it.promote_every]
+    program = {"command": [sys.executable, ROOT / "traces/samples/train_fp8.py"], "type": "e4m3"}
+    return {"vary": varied(runnable, "fp8"), "workloads": [program]}
+
+
+def other_operators(model: str, folder: Path) -> Record:
+    """What a forward pass spends outside its matrix kernels, from a capture on the GPU at hand."""
+    program = [sys.executable, HERE / "forward.py", model]
+    capture = [PROGRAM, "capture", "--nvtx=forward", "--max-size=4M", "-o", folder, "--", *program]
+    subprocess.run(list(map(str, capture)), check=True)
+    whole = json.loads(subprocess.check_output([PROGRAM, "replay", "--json", folder]))
+    joules = whole["joules"] - sum(kernel["joules"] for kernel in whole["kernels"])
+    return {"gpu": whole["gpu"], "microseconds": whole["other_microseconds"], "joules": joules}
+
+
+def saved_results(folder: Path, model: str) -> dict[str, Record]:
+    """Without a capture of its own, the default model takes the one that is kept here."""
+    paths = {name: folder / name / "results.json" for name in PARTS}
+    if model == DEFAULT_MODEL and not paths["others"].exists():
+        paths["others"] = HERE / "other-operators.json"
+    results = {name: json.loads(path.read_text()) for name, path in paths.items() if path.exists()}
+    if results.get("others", {}).get("model") != Path(model).name:
+        results.pop("others", None)
+    return results
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="distilbert/distilgpt2", help="a name or a folder")
+    parser.add_argument("--model", default=DEFAULT_MODEL, help="a name or a folder")
     parser.add_argument("--text", type=Path, help="a file of UTF-8 text for it to read")
     parser.add_argument("--sequences", type=int, help="of up to 1,024 tokens each")
     parser.add_argument("--full", action="store_true", help="more designs, text and training")
-    parser.add_argument("--gpu", action="store_true", help="the CUDA engine, and `guardbit run`")
+    parser.add_argument("--gpu", action="store_true", help="the CUDA engine, `run` and `capture`")
+    parser.add_argument("--only", nargs="+", choices=PARTS, help="the last two need a Hopper GPU")
     parser.add_argument("--threads", type=int)
     parser.add_argument("-o", "--output", type=Path, default=ROOT / "build/studies/low-precision")
     given = parser.parse_args()
     given.output.mkdir(parents=True, exist_ok=True)
-    designs, results = FULL if given.full else QUICK, {}
-    for name, spec in specs(given, designs).items():
+    designs = FULL if given.full else QUICK
+    parts = given.only or (PARTS if given.gpu else CPU_PARTS)
+    sweeps = specs(given, designs) if set(parts) & set(CPU_PARTS) else {}
+    for name, spec in (sweeps | {"training": training_on_gpu(designs)}).items():
+        if name not in parts:
+            continue
         print(f"Sweeping {name}.", file=sys.stderr)
         try:
-            results[name] = guardbit.sweep(
+            guardbit.sweep(
                 {"title": f"Accumulators: {name}"} | spec,
                 given.output / name,
                 report=given.output / f"{name}.html",
@@ -131,6 +166,15 @@ def main() -> None:
             )
         except guardbit.InputError as error:
             sys.exit(str(error))
+    if "others" in parts:
+        others = {"model": Path(given.model).name} | other_operators(
+            given.model, given.output / "others"
+        )
+        (given.output / "others/results.json").write_text(json.dumps(others))
+    results = saved_results(given.output, given.model)
+    if missing := [name for name in CPU_PARTS if name not in results]:
+        print(f"The page still needs: {', '.join(missing)}.")
+        return
     text = page(given.model, [each.name for each in designs], results)
     (given.output / "recommendation.md").write_text(text)
     print(text, f"This page and the reports are in {given.output}.", sep="\n")
