@@ -24,6 +24,24 @@ def test_a_wrong_gpu_fails_the_comparison_and_time_gives_the_same(guardbit, tmp_
     guardbit.rejects(*check, saying=[":2", "clock_mhz is '0'"])
 
 
+def test_an_h200s_keys_predict_an_h100_from_its_published_memory(guardbit, data):
+    check = ["validate", "--timing", "--kernels", data / "timing/h100-cublas.csv", "--unit=h200"]
+    memory = ["--set=dram_gb_per_s=3360", f"--set=l2_bytes={50 << 20}"]
+    (changed,) = guardbit.json(*check, *memory)["groups"]
+    assert changed["rows"] >= 30
+    assert changed["mean_error"] < 0.07
+    assert guardbit.json(*check, status=1)["groups"][0]["mean_error"] > 0.25
+
+
+def test_rows_past_the_matrix_take_the_copy_engines_time(guardbit):
+    def cycles(rows, *settings):
+        shape = ["--gemm", f"{rows}x1024x4096", "--type=bf16", "--tile=64x64x64"]
+        return guardbit.json("time", *shape, *settings)["gpu_cycles"]
+
+    assert cycles(16, "--set=zero_fill_bytes_per_cycle=6") > 1.5 * cycles(16)
+    assert cycles(16) > cycles(64)
+
+
 def test_the_figures_agree_with_each_other(guardbit):
     report = guardbit.json(*LARGE, "--tile", "128x256x64", "--stages", 3)
     gpu = report["gpu"]

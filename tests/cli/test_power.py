@@ -10,6 +10,7 @@ import power_fit
 import pytest
 
 LARGE = ["time", "--gemm", "8192x8192x2048", "--type", "e4m3"]
+POWER_HEADING = "type,a,b,watts,multiply_adds_per_second\n"
 POWER = ("pj_per_multiply_add", "watts", "sustained_tflops")
 
 
@@ -52,6 +53,22 @@ def test_the_keys_are_the_fit_and_it_predicts_patterns_that_it_did_not_see(board
     errors = np.abs(power_fit.held_out_errors(board))
     assert errors.mean() < 0.035
     assert errors.max() < 0.12
+
+
+def test_a_case_may_name_matrix_files(guardbit, tmp_path):
+    columns = np.repeat(normal(1, 512), 512, axis=0)
+    np.save(tmp_path / "alike.npy", columns)
+    np.save(tmp_path / "across.npy", columns.T)
+    np.save(tmp_path / "normal.npy", normal(512, 512))
+    names = ["normal", "normal.npy", "alike.npy", "across.npy.T"]
+    rows = [f"f16,{name},{name},300,1e14\n" for name in names]
+    (path := tmp_path / "cases.csv").write_text(POWER_HEADING + "".join(rows))
+    report = guardbit.json("validate", "--power", path, "--unit=h200", status=1)
+    pattern, file, alike, transposed = (case["predicted"] for case in report["cases"])
+    assert file == pytest.approx(pattern, rel=0.02)
+    assert transposed == alike < 0.9 * file
+    path.write_text(POWER_HEADING + "f16,absent.npy,normal,300,1e14\n")
+    guardbit.rejects("validate", "--power", path, saying=["cases.csv:2", "absent.npy"])
 
 
 def test_an_h200s_sustained_throughput(guardbit, tmp_path):
@@ -204,7 +221,7 @@ def fake_board(tmp_path_factory):
     subprocess.run(["c++", "-shared", "-fPIC", source, "-o", folder / "libcuda.so.1"], check=True)
     (folder / "libnvidia-ml.so.1").symlink_to("libcuda.so.1")
     (folder / "cases.csv").write_text(
-        "type,a,b,watts,multiply_adds_per_second\nf16,zeros,zeros,1,1\ne4m3,normal,signs,1,1\n"
+        POWER_HEADING + "f16,zeros,zeros,1,1\ne4m3,normal,signs,1,1\n"
     )
     path = os.pathsep.join(filter(None, [str(folder), os.environ.get("LD_LIBRARY_PATH")]))
     command = ["validate", "--gpu", "--power", folder / "cases.csv", "--seconds", 0.1]

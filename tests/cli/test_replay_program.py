@@ -42,6 +42,26 @@ def test_a_kernel_is_predicted_and_not_copied(guardbit, pair):
     assert after["other_microseconds"] == pytest.approx(10 * (3 + 5))
 
 
+def test_a_trace_that_holds_most_of_its_blocks_needs_no_measured_time(guardbit, step, tmp_path):
+    shutil.copytree(step, folder := tmp_path / "step")
+    profile = json.loads((folder / "profile.json").read_text())
+    capped = [it for it in profile["traces"] if guardbit.json("replay", folder / it)["capped"]]
+
+    def simulated(share, slower):
+        launches = [
+            it | {"microseconds": it["microseconds"] and slower * it["microseconds"]}
+            for it in profile["launches"]
+        ]
+        changed = profile | {"shares": dict.fromkeys(capped, share), "launches": launches}
+        (folder / "profile.json").write_text(json.dumps(changed))
+        report = guardbit.json("replay", folder)
+        return report["microseconds"] - report["other_microseconds"]
+
+    assert simulated(0.5, 1) == pytest.approx(simulated(0.5, 3))
+    assert simulated(0.5, 1) > simulated(0.9, 1)
+    assert simulated(0.1, 3) > 1.2 * simulated(0.1, 1)
+
+
 def test_other_kernels_change_only_with_what_bounds_them(guardbit, step):
     designs = ["--compare", "multipliers=1024", "--compare", "dram_gb_per_s=200"]
     report = guardbit.json("replay", step, *designs)
@@ -107,6 +127,7 @@ def test_a_sweep_gives_each_kernel_and_limits_their_weighted_error(
         ({"version": 2}, "version 2"),
         ({"traces": ["../gemm-f16.gbt", "gemm-e4m3.gbt"]}, "same folder"),
         ({"traces": ["gemm-f16.gbt"]}, "`trace` is not an index"),
+        ({"shares": {"gemm-f16.gbt": 0}}, "share of 'gemm-f16.gbt'"),
         ({"kernels": 3}, "`kernels` is not a list"),
         ({"launches": []}, "names no trace"),
     ],

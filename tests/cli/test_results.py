@@ -66,7 +66,7 @@ def test_the_samples_cycles(guardbit, samples, page, readme):
 
 def test_the_loops_cycles(guardbit, data, page, readme):
     found = {}
-    for path in (data / "timing").glob("h100-*.csv"):
+    for path in (data / "timing" / f"h100-{name}.csv" for name in ("cycles", "held-out")):
         report = guardbit.json("validate", "--timing", path)
         found[path.name] = [len(report["streams"]), report["mean_error"], report["worst_error"]]
     assert_table(table(page, "Loops"), found)

@@ -65,9 +65,9 @@ def test_bad_stream_files(guardbit, tmp_path, text, saying):
     guardbit.rejects("validate", "--timing", path, saying=[str(path), saying])
 
 
-def test_whole_kernels_on_the_gpu_at_hand_agree(guardbit, gpu, tmp_path):
-    if not any(name in gpu for name in ("H100", "H200")):
-        pytest.skip("only Hopper's timing is measured")
+def test_whole_kernels_on_an_h200_agree(guardbit, gpu, tmp_path):
+    if "H200" not in gpu:
+        pytest.skip("needs an H200; docs/results.md says how far an H100 misses")
     path = tmp_path / "kernels.csv"
     report = guardbit.json("validate", "--gpu", "--timing", "--kernels", "-o", path)
     assert [group["rows"] for group in report["groups"]] == [30, 15]

@@ -1,6 +1,10 @@
 """An unmodified GPT-2 (OpenAI, MIT licence), which the first run downloads."""
 
+import os
 import re
+import shutil
+import subprocess
+import sys
 from pydoc_data.topics import topics
 
 import pytest
@@ -61,3 +65,15 @@ def test_the_manuals_spec_ranks_widths_on_a_pretrained_model(root, tmp_path):
     rows = guardbit.sweep(tmp_path / "spec.yaml")["workloads"][0]["rows"]
     assert rows[0]["low"]["kl_divergence"] > rows[3]["high"]["kl_divergence"]
     assert 3 not in rows[0]["tied_with"] and not rows[0]["meets_limit"]
+
+
+def test_its_tensors_draw_the_power_that_an_h200_measured(command, root, tmp_path):
+    script = [sys.executable, root / "docs/studies/gpt2_operands.py"]
+    subprocess.run(script, check=True, env=os.environ | {"PYTHONPATH": root / "traces/samples"})
+    for path in (root / "build/studies/gpt2").glob("mlp-*.npy"):
+        shutil.copy(path, tmp_path)
+    cases = shutil.copy(root / "tests/data/timing/h200-power-gpt2.csv", tmp_path)
+    report = command("validate", "--power", cases, "--unit=h200", "--set=idle_watts=129")
+    assert len(report["cases"]) == 16
+    assert report["mean_error"] < 0.05
+    assert report["worst_error"] < 0.15
