@@ -33,12 +33,13 @@ def test_an_h200s_keys_predict_an_h100_from_its_published_memory(guardbit, data)
     assert guardbit.json(*check, status=1)["groups"][0]["mean_error"] > 0.25
 
 
-def test_rows_past_the_matrix_take_the_copy_engines_time(guardbit):
+def test_rows_past_the_matrix_take_time_to_fill(guardbit):
     def cycles(rows, *settings):
-        shape = ["--gemm", f"{rows}x1024x4096", "--type=bf16", "--tile=64x64x64"]
+        shape = ["--gemm", f"{rows}x16384x1024", "--type=bf16", "--tile=64x64x64"]
+        shape += ["--unit=h200", "--stages=6"]
         return guardbit.json("time", *shape, *settings)["gpu_cycles"]
 
-    assert cycles(16, "--set=zero_fill_bytes_per_cycle=6") > 1.5 * cycles(16)
+    assert cycles(16, "--set=zero_fill_bytes_per_cycle=4") > 1.5 * cycles(16)
     assert cycles(16) > cycles(64)
 
 

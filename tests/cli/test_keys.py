@@ -25,6 +25,7 @@ RUNS = {
     "time sparse mma": "time --instr mma.sp.m16n8k32.f32.f16.f16.f32",
     "time f64": f"time --instr {F64}",
     "time gemm": "time --gemm 1024x1024x256 --type f16",
+    "time few rows": "time --gemm 16x4096x256 --type f16 --tile 64x64",
     "validate --timing": "validate --timing streams.csv",
     "gemm": "gemm --type f16 --promote 128 long.npy long.npy.T",
     "gemm of one stage": "gemm --type f16 --warps 4 --tile 64x32 square.npy square.npy",

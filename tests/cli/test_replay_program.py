@@ -38,7 +38,8 @@ def test_a_kernel_is_predicted_and_not_copied(guardbit, pair):
     path.write_text(json.dumps(profile))
     after = guardbit.json("replay", pair)
     assert after["simulated_microseconds"] == before["simulated_microseconds"]
-    assert after["microseconds"] - after["other_microseconds"] == after["simulated_microseconds"]
+    matrix = after["microseconds"] - after["other_microseconds"]
+    assert matrix == pytest.approx(after["simulated_microseconds"], rel=1e-12)
     assert after["other_microseconds"] == pytest.approx(10 * (3 + 5))
 
 

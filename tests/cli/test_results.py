@@ -89,6 +89,17 @@ def test_the_whole_gpus_cycles(guardbit, data, page, readme):
     assert f"{summary(mean, worst)}, on {count} H200 products" in readme
 
 
+def test_the_cycles_of_our_own_kernel(guardbit, data, page):
+    found = {}
+    for gpu in ("H200", "H100"):
+        path = data / f"timing/{gpu.lower()}-own-kernel.csv"
+        report = guardbit.json("validate", "--timing", "--kernels", path, "--unit", gpu, status=1)
+        for group in report["groups"]:
+            figures = [group[key] for key in ("rows", "mean_error", "worst_error")]
+            found[f"{gpu}, {group['kernel']}"] = figures
+    assert_table(table(page, "Own kernel"), found)
+
+
 def test_the_cost_models_errors(guardbit, root, page):
     report = guardbit.json("refit", root / "units/cost/runs.csv")
     designs, pairs = report["held_out"], report["width_pairs"]

@@ -47,7 +47,8 @@ def test_hopper_gives_what_a_program_gives_alone(same_as_alone, python, case):
     same_as_alone([*python, PROGRAMS / "libraries.py", case])
 
 
-def test_an_autotuners_trials_are_left_to_the_gpu(same_as_alone, python):
+def test_an_autotuners_trials_are_left_to_the_gpu(same_as_alone, python, monkeypatch, tmp_path):
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))  # A remembered choice needs no trials.
     report = same_as_alone([*python, PROGRAMS / "routes.py", "autotuned"])
     assert report["autotuned"]
 
@@ -72,7 +73,7 @@ def test_module_variables_graphs_and_counts(same_as_alone, build):
     "forms",
     [
         *("mma.m8n8k4.f64*", "mma.m8n8k16*", "mma.m16n8k*.f64", "mma.m16n8k*f16.f??"),
-        *("mma.m16n8k*tf32*", "mma.m16n8k*.s8.u8*", "mma.*256*and*", "mma.sp.*f16.f??"),
+        *("mma.m16n8k*tf32*", "mma.m16n8k*.s8.u8*", "mma.*256*.s32", "mma.sp.*f16.f??"),
         *("mma.sp.*tf32*", "mma.sp.*.u8.s8*", "wgmma.m64n256k16.f32.bf16*", "wgmma.m64n24k16.f16*"),
         *("wgmma.m64n24k8*", "wgmma.m64n24k32*e4m3.e5m2", "wgmma.m64n24k32*s8.u8*"),
         *("wgmma.m64n24k256*", "wgmma.sp.m64n24k32.f32.f16*", "wgmma.sp.m64n24k16*"),

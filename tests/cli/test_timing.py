@@ -1,4 +1,6 @@
 import json
+import statistics
+import subprocess
 from collections import defaultdict
 
 import numpy as np
@@ -65,14 +67,26 @@ def test_bad_stream_files(guardbit, tmp_path, text, saying):
     guardbit.rejects("validate", "--timing", path, saying=[str(path), saying])
 
 
-def test_whole_kernels_on_an_h200_agree(guardbit, gpu, tmp_path):
-    if "H200" not in gpu:
-        pytest.skip("needs an H200; docs/results.md says how far an H100 misses")
+def test_whole_kernels_are_measured_on_the_gpu_at_hand(guardbit, gpu, data, tmp_path):
+    """docs/results.md says how far the model is from these."""
+    name = next((it for it in ("H100 80GB HBM3", "H200") if gpu.endswith(it)), None)
+    if name is None:
+        pytest.skip("needs an H100 SXM or an H200")
     path = tmp_path / "kernels.csv"
-    report = guardbit.json("validate", "--gpu", "--timing", "--kernels", "-o", path)
-    assert [group["rows"] for group in report["groups"]] == [30, 15]
-    again = guardbit.json("validate", "--timing", "--kernels", path, "--unit", gpu)
-    assert again["kernels"] == report["kernels"]
+    command = [guardbit.path, "validate", "--timing", "--kernels", "--json"]
+    results = [
+        subprocess.run([*command, *options], capture_output=True, text=True, check=False)
+        for options in (
+            ["--gpu", "-o", path],
+            [path, "--unit", gpu],
+            [data / f"timing/{name[:4].lower()}-own-kernel.csv", "--unit", gpu],
+        )
+    ]
+    now, saved, kept = (json.loads(it.stdout) for it in results)
+    assert results[0].returncode == (0 if now["passed"] else 1)
+    assert saved["kernels"] == now["kernels"]
+    pairs = zip(now["kernels"], kept["kernels"], strict=True)
+    assert statistics.mean(abs(a["measured"] / b["measured"] - 1) for a, b in pairs) < 0.03
 
 
 def test_the_gpu_at_hand_agrees(guardbit, gpu, tmp_path):

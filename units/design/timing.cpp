@@ -129,7 +129,7 @@ constexpr TimingKey timing_key_table[] = {
     {"copy_issue_cycles", &Timing::copy_issue_cycles, 0, 1e5, whole, optional,
      "The least time between the copies of two stages", RunPart::chip},
     {"zero_fill_bytes_per_cycle", &Timing::zero_fill_bytes_per_cycle, 0.1, 65536, real, optional,
-     "The rate at which a bulk copy fills rows that lie past its matrix", RunPart::zero_fill},
+     "What each SM adds to the shared rate of filling rows past a matrix", RunPart::zero_fill},
     {"store_bytes_per_cycle", &Timing::store_bytes_per_cycle, 0.1, 65536, real, optional,
      "The rate at which an SM stores to L2", RunPart::store},
     {"gpcs", &Timing::gpcs, 1, 1024, whole, optional,

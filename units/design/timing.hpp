@@ -69,7 +69,7 @@ struct Timing {
   double producer_start_cycles = 1000;
   double most_cluster_blocks = 8;
   double copy_issue_cycles = 215;
-  double zero_fill_bytes_per_cycle = 12;
+  double zero_fill_bytes_per_cycle = 9.5;
   double store_bytes_per_cycle = 32;
   double gpcs = 8;
   double crossbar_bytes_per_cycle = 12288;

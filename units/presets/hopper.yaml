@@ -54,7 +54,7 @@ timing:
   block_start_cycles: {value: 1500, backing: estimate, source: *fitted}
   producer_start_cycles: {value: 1000, backing: estimate, source: *fitted}
   copy_issue_cycles: {value: 215, backing: estimate, source: *fitted}
-  zero_fill_bytes_per_cycle: {value: 12, backing: measured, source: "H200, 16 rows in a tile of 64"}
+  zero_fill_bytes_per_cycle: {value: 9.5, backing: estimate, source: "H200, 16 rows in a tile of 64"}
   store_bytes_per_cycle: {value: 32, backing: estimate, source: "H200, the time between two tiles"}
   most_cluster_blocks: {value: 8, backing: published model, source: compute capability 9.0}
   gpcs: {value: 8, backing: published model, source: H100 SXM}

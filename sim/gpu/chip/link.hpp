@@ -54,6 +54,7 @@ struct TileRoute : tlm::tlm_extension<TileRoute> {
   int gpc = 0;                   ///< Of the SM that asks.
   Wait cause = Wait::feed;       ///< Of the latest delay.
   std::uint64_t dram_bytes = 0;  ///< That it caused to be read.
+  std::uint64_t zero_bytes = 0;  ///< Of rows past a matrix's edge, which are still to be filled.
 
   tlm::tlm_extension_base* clone() const override { return new TileRoute(*this); }
   void copy_from(const tlm::tlm_extension_base& other) override {

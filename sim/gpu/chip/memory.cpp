@@ -1,6 +1,7 @@
 #include "sim/gpu/chip/memory.hpp"
 
 #include <cmath>
+#include <utility>
 
 namespace guardbit::gpu::chip {
 namespace {
@@ -22,12 +23,16 @@ Crossbar::Crossbar(const sc_core::sc_module_name& name, const design::Timing& ti
                    double clock_ratio)
     : Target(name),
       ports_(static_cast<std::size_t>(timing.gpcs),
-             Link(timing.crossbar_bytes_per_cycle * clock_ratio / timing.gpcs)) {}
+             Link(timing.crossbar_bytes_per_cycle * clock_ratio / timing.gpcs)),
+      zero_fill_(timing.zero_fill_bytes_per_cycle * timing.sm_count) {}
 
 Tick Crossbar::serve(tlm::tlm_generic_payload& tile, TileRoute& route, Tick begin, Tick done) {
   if (tile.is_read()) {
     Link& port = ports_[route.gpc];
     delay_until(port.take(begin, port.ticks_for(tile.get_data_length())), Wait::l2, route, done);
+  }
+  if (const std::uint64_t zeros = std::exchange(route.zero_bytes, 0); zeros != 0) {
+    delay_until(zero_fill_.take(begin, zero_fill_.ticks_for(zeros)), Wait::feed, route, done);
   }
   return l2.send(tile, begin, done);
 }

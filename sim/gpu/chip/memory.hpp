@@ -6,7 +6,8 @@
 
 namespace guardbit::gpu::chip {
 
-/// A port for each GPC, which that GPC's reads share.
+/// A port for each GPC, which that GPC's reads share. All share the filling of rows with zeros,
+/// whose measured rate is the same however many SMs ask. No measurement tells where that happens.
 class Crossbar : public Target {
  public:
   Initiator l2;
@@ -20,6 +21,7 @@ class Crossbar : public Target {
   Tick serve(tlm::tlm_generic_payload& tile, TileRoute& route, Tick begin, Tick done) override;
 
   std::vector<Link> ports_;
+  Link zero_fill_;
 };
 
 /// Set-associative, with the least recently used tile replaced. An SM reads through its own

@@ -14,7 +14,6 @@ Sm::Sm(const sc_core::sc_module_name& name, const Kernel& kernel, const design::
       step_ticks_(ticks_of(kernel.step_cycles)),
       busy_ticks_(ticks_of(kernel.busy_cycles)),
       issue_ticks_(ticks_of(timing.copy_issue_cycles)),
-      zero_fill_rate_(std::min(timing.zero_fill_bytes_per_cycle, timing.feed_bytes_per_cycle)),
       latency_(ticks_of(timing.feed_latency)),
       feed_(timing.feed_bytes_per_cycle),
       stores_(timing.store_bytes_per_cycle) {
@@ -35,12 +34,11 @@ void Sm::copy() {
   if (feed_.free() <= begin) {
     Stage& stage = *queued_.front();
     queued_.pop_front();
-    const Tick ticks = feed_.ticks_for(stage.bytes - stage.zero_bytes) +
-                       ticks_of(static_cast<double>(stage.zero_bytes) / zero_fill_rate_);
-    const Tick sent = feed_.take(begin, std::max(ticks, issue_ticks_));
+    const Tick sent = feed_.take(begin, std::max(feed_.ticks_for(stage.bytes), issue_ticks_));
     Tick done = sent;
     stage.cause = Wait::feed;
     route_.dram_bytes = 0;
+    route_.zero_bytes = stage.zero_bytes;
     for (const Kernel::Tile& tile : stage.tiles) {
       if (tile.bytes == 0) continue;
       const Tick own = send(tlm::TLM_READ_COMMAND, tile, begin, sent);

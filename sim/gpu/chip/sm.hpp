@@ -68,7 +68,6 @@ class Sm : public sc_core::sc_module, public GlobalMemoryIf, public StepIf {
   Tick step_ticks_;
   Tick busy_ticks_;
   Tick issue_ticks_;
-  double zero_fill_rate_;
   Tick latency_;
   Tick units_free_ = 0;
   Link feed_;
