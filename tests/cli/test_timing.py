@@ -83,7 +83,7 @@ def test_whole_kernels_are_measured_on_the_gpu_at_hand(guardbit, gpu, data, tmp_
         )
     ]
     now, saved, kept = (json.loads(it.stdout) for it in results)
-    assert results[0].returncode == (0 if now["passed"] else 1)
+    assert results[0].returncode == (0 if all(it["passed"] for it in now["groups"]) else 1)
     assert saved["kernels"] == now["kernels"]
     pairs = zip(now["kernels"], kept["kernels"], strict=True)
     assert statistics.mean(abs(a["measured"] / b["measured"] - 1) for a, b in pairs) < 0.03
