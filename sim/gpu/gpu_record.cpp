@@ -26,10 +26,12 @@ std::optional<Limiter> find_limiter(const GpuUsage& usage) {
        usage.l2,
        parts.l2,
        {"l2_bytes_per_cycle", "l2_far_bytes_per_cycle", "crossbar_bytes_per_cycle"}},
-      {"feed",
-       usage.feed,
-       parts.feed,
-       {"feed_bytes_per_cycle", "feed_latency", "copy_issue_cycles"}},
+      usage.zero_fill > usage.feed
+          ? Limiter{"feed", usage.zero_fill, parts.feed, {"zero_fill_bytes_per_cycle"}}
+          : Limiter{"feed",
+                    usage.feed,
+                    parts.feed,
+                    {"feed_bytes_per_cycle", "feed_latency", "copy_issue_cycles"}},
       {"part-filled wave", 0, parts.idle_sms, {}},
       {"start and epilogue",
        0,
@@ -59,7 +61,8 @@ void GpuUsage::add(const GpuUsage& later) {
   for (const auto field :
        {&GpuUsage::cycles, &GpuUsage::dram_read_bytes, &GpuUsage::dram_write_bytes,
         &GpuUsage::l2_to_sm_bytes, &GpuUsage::l2_read_bytes, &GpuUsage::sm, &GpuUsage::feed,
-        &GpuUsage::l2, &GpuUsage::dram, &GpuUsage::steps, &GpuUsage::simulated_steps}) {
+        &GpuUsage::zero_fill, &GpuUsage::l2, &GpuUsage::dram, &GpuUsage::steps,
+        &GpuUsage::simulated_steps}) {
     this->*field += later.*field;
   }
   for (const CycleShare& share : cycle_shares)

@@ -83,6 +83,7 @@ struct GpuUsage {
   // Busy cycles of each resource; an SM's are the mean.
   double sm = 0;
   double feed = 0;
+  double zero_fill = 0;
   double l2 = 0;  ///< The slices, or the crossbar if that is busier.
   double dram = 0;
 

@@ -41,6 +41,8 @@ def test_rows_past_the_matrix_take_time_to_fill(guardbit):
 
     assert cycles(16, "--set=zero_fill_bytes_per_cycle=4") > 1.5 * cycles(16)
     assert cycles(16) > cycles(64)
+    few = ["--gemm=16x14336x4096", "--type=bf16", "--tile=64x64x64", "--stages=6", "--unit=h200"]
+    assert "(feed) rests on zero_fill_bytes_per_cycle" in guardbit.run("time", *few).stdout
 
 
 def test_the_figures_agree_with_each_other(guardbit):

@@ -31,10 +31,11 @@ Tick Crossbar::serve(tlm::tlm_generic_payload& tile, TileRoute& route, Tick begi
     Link& port = ports_[route.gpc];
     delay_until(port.take(begin, port.ticks_for(tile.get_data_length())), Wait::l2, route, done);
   }
+  done = l2.send(tile, begin, done);
   if (const std::uint64_t zeros = std::exchange(route.zero_bytes, 0); zeros != 0) {
     delay_until(zero_fill_.take(begin, zero_fill_.ticks_for(zeros)), Wait::feed, route, done);
   }
-  return l2.send(tile, begin, done);
+  return done;
 }
 
 Tick Crossbar::busy() const {

@@ -16,6 +16,7 @@ class Crossbar : public Target {
 
   /// Of the mean port.
   Tick busy() const;
+  Tick busy_filling() const { return zero_fill_.busy(); }
 
  private:
   Tick serve(tlm::tlm_generic_payload& tile, TileRoute& route, Tick begin, Tick done) override;

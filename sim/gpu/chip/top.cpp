@@ -56,6 +56,7 @@ class Gpu : public sc_core::sc_module {
     l2_.slices.show(timeline, "L2");
     dram_.channels.show(timeline, "DRAM");
   }
+  double zero_fill_cycles() const { return cycles_of(crossbar_.busy_filling()); }
   double l2_busy_cycles() const {
     return cycles_of(std::max({l2_.slices.busy(), l2_.bridge.busy(), crossbar_.busy()}));
   }
@@ -130,6 +131,7 @@ GpuUsage simulate_gpu(const Kernel& kernel, const design::Timing& timing, const 
     if (options.timeline) gpu.show_memory(*options.timeline);
     usage.simulated_steps = sample.simulated_steps();
     usage.l2 = gpu.l2_busy_cycles() * usage.steps / usage.simulated_steps;
+    usage.zero_fill = gpu.zero_fill_cycles() * usage.steps / usage.simulated_steps;
   }
 
   std::vector<double> ends = sample.ends();
