@@ -56,11 +56,12 @@ def test_a_trace_that_holds_most_of_its_blocks_needs_no_measured_time(guardbit, 
         changed = profile | {"shares": dict.fromkeys(capped, share), "launches": launches}
         (folder / "profile.json").write_text(json.dumps(changed))
         report = guardbit.json("replay", folder)
+        assert report["sustained_microseconds"] == pytest.approx(report["microseconds"], rel=0.03)
         return report["microseconds"] - report["other_microseconds"]
 
     assert simulated(0.5, 1) == pytest.approx(simulated(0.5, 3))
     assert simulated(0.5, 1) > simulated(0.9, 1)
-    assert simulated(0.1, 3) > 1.2 * simulated(0.1, 1)
+    assert simulated(0.1, 3) > 1.2 * simulated(0.01, 1)
 
 
 def test_other_kernels_change_only_with_what_bounds_them(guardbit, step):
@@ -129,6 +130,7 @@ def test_a_sweep_gives_each_kernel_and_limits_their_weighted_error(
         ({"traces": ["../gemm-f16.gbt", "gemm-e4m3.gbt"]}, "same folder"),
         ({"traces": ["gemm-f16.gbt"]}, "`trace` is not an index"),
         ({"shares": {"gemm-f16.gbt": 0}}, "share of 'gemm-f16.gbt'"),
+        ({"shares": {"other.gbt": 1}}, "names no trace 'other.gbt'"),
         ({"kernels": 3}, "`kernels` is not a list"),
         ({"launches": []}, "names no trace"),
     ],

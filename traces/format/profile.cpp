@@ -97,6 +97,7 @@ Profile profile_from(const ProfileJson& json) {
   }
   profile.shares = json.value("shares", profile.shares);
   for (const auto& [name, share] : profile.shares) {
+    if (std::ranges::count(profile.traces, name) == 0) reject("`shares` names no trace '{}'", name);
     if (!(share >= 1e-9 && share <= 1)) reject("the share of '{}' is not between 0 and 1", name);
   }
   return profile;

@@ -63,15 +63,17 @@ class TracedKernel {
         workload_(workload),
         own_{trace::unit_for_trace(replay_header(trace.path), "", {})},
         work_(trace.path) {
-    if (work_.capped && trace.share) length_ = 1 / *trace.share;
-    if (!work_.capped || trace.share || !can_play_back()) return;
+    if (!work_.capped) return;
+    if (trace.share) length_ = 1 / *trace.share;
+    if (trace.share.value_or(0) >= least_telling_share || !can_play_back()) return;
     // A trace that was stopped shows the kernel's pace, and its measured time shows its length.
     const gpu::TimeRecord own = workload.time(own_, {})->record;
     const GpuTime captured = launch(own, own_.unit, 1);
     const double loops = std::ceil(captured.launch.waves) / work_.blocks *
                          static_cast<double>(own.cycles) / own.clock_mhz;
     const double unseen = measured() - captured.record.microseconds - event_microseconds;
-    length_ = 1 + std::max(0.0, unseen / std::max(loops, 1e-3));
+    const double longest = 1 + std::max(0.0, unseen / std::max(loops, 1e-3));
+    length_ = trace.share ? std::min(length_, longest) : longest;
   }
 
   const Unit& own_unit() const { return own_.unit; }
