@@ -157,7 +157,7 @@ std::string show_kernel_cycles(const Value& value, const Outcome& it) {
 
 std::string show_area(const Value& value, const Outcome& it) {
   const std::optional<double>& ratio = it.cost->area_ratio;
-  return ratio ? fmt::format("{:.2f} x {}", *ratio, it.cost->base) : show_whole(value, it);
+  return ratio ? fmt::format("{:.2f} x {}", *ratio, it.cost->base) : show_whole(value, it) + " µm²";
 }
 
 std::string show_whole_unit(const Value&, const Outcome& it) {

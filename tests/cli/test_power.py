@@ -67,6 +67,9 @@ def test_a_case_may_name_matrix_files(guardbit, tmp_path):
     pattern, file, alike, transposed = (case["predicted"] for case in report["cases"])
     assert file == pytest.approx(pattern, rel=0.02)
     assert transposed == alike < 0.9 * file
+    for scale in (1e6, 1e-9):
+        np.save(tmp_path / "normal.npy", scale * normal(512, 512))
+        guardbit.rejects("validate", "--power", path, saying=["normal.npy", "range of f16"])
     path.write_text(POWER_HEADING + "f16,absent.npy,normal,300,1e14\n")
     guardbit.rejects("validate", "--power", path, saying=["cases.csv:2", "absent.npy"])
 

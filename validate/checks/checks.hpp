@@ -60,6 +60,11 @@ struct KernelCheck {
   };
   /// The errors' magnitudes, for the rows of one `kernel`.
   struct Group {
+    static constexpr double most_mean = 0.05;
+    static constexpr double most_worst = 0.15;
+    static constexpr double most_dram = 0.10;
+    static constexpr double most_searched = 0.08;
+
     std::string kernel;
     bool is_tiled = false;
     std::uint64_t rows = 0;
@@ -69,8 +74,9 @@ struct KernelCheck {
     double dram_error = 0;
 
     bool passed() const {
-      return is_tiled ? mean_error <= 0.05 && worst_error <= 0.15 && dram_error <= 0.10
-                      : mean_error <= 0.08;
+      return is_tiled
+                 ? mean_error <= most_mean && worst_error <= most_worst && dram_error <= most_dram
+                 : mean_error <= most_searched;
     }
   };
 

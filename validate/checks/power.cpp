@@ -40,6 +40,15 @@ gpu::Power power_of_case(const Unit& unit, const PowerCase& work, const Operands
   return *outcome.power;
 }
 
+/// Infinities, or nothing but zeros, would draw far less power than the file's own values.
+void refuse_lost_values(const std::string& name, const Matrix& converted) {
+  double largest = 0;
+  for (std::size_t i = 0; i < converted.size(); ++i)
+    largest = std::max(largest, std::abs(converted.value(0, i)));
+  if (name.find('.') != std::string::npos && (largest == 0 || std::isinf(largest)))
+    reject("{}: lies outside the range of {}; scale it", name, converted.format().name());
+}
+
 std::vector<PowerCheck::Row> read_power_rows(const std::vector<std::string>& paths,
                                              const Unit& unit, bool is_measured) {
   std::vector<PowerCheck::Row> rows;
@@ -55,7 +64,10 @@ std::vector<PowerCheck::Row> read_power_rows(const std::vector<std::string>& pat
     if (rows.size() == most_power_rows) reject("at most {} rows are checked", most_power_rows);
     rows.push_back({{cells[0], cells[1], cells[2], folder}});
     if (is_measured) rows.back().measured = {number(3), number(4)};
-    rows.back().work.operands(power_instruction(unit, rows.back().work).a);
+    const PowerCase& work = rows.back().work;
+    const Operands operands = work.operands(power_instruction(unit, work).a);
+    refuse_lost_values(work.a, operands.a);
+    refuse_lost_values(work.b, operands.b);
   };
   for (const std::string& path : paths) {
     const std::size_t before = rows.size();

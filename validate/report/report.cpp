@@ -133,9 +133,13 @@ void print_groups(const KernelCheck& check) {
                it.dram_rows != 0 ? percent(it.dram_error) : "not counted",
                it.passed() ? "passed" : "FAILED"});
   }
-  if (!check.gpu.empty())
-    fmt::print("Whole kernels on the {}, against {}:\n", check.gpu, check.unit);
-  fmt::print("{}", table.text());
+  fmt::print("Whole kernels{}, against {}:\n{}", check.gpu.empty() ? "" : " on the " + check.gpu,
+             check.unit, table.text());
+  using Group = KernelCheck::Group;
+  fmt::print(
+      "The limits are {}, {} and {} for a given tiling, and a mean of {} for a searched one.\n",
+      percent(Group::most_mean), percent(Group::most_worst), percent(Group::most_dram),
+      percent(Group::most_searched));
 }
 
 void print_as_json(const Measurements& all, const workloads::TimingCheck& check) {
