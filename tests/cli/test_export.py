@@ -192,7 +192,8 @@ def test_our_rtl_passes(guardbit, verilator, tmp_path, options):
     assert "%Warning" not in report
     # Each empty bin says whether it could have been filled.
     assert not re.search(r"^  \S.*? +0$", report, re.MULTILINE)
-    assert counts(report)["mode changes"] > 0
+    has_one_mode = "amx" in options or "--instr" in options
+    assert (counts(report)["mode changes"] == 0) == has_one_mode == ("is one mode" in report)
     assert (counts(report)["short step"] > 0) == ("fused_terms" in options)
 
 

@@ -348,7 +348,8 @@ module guardbit_tb (
       $display("  output stalls        %0d", output_stalls);
       $display("  input stalls         %0d", input_stalls);
       $display("  resets               %0d", resets);
-      $display("  mode changes         %0d", mode_changes);
+      if (Modes == 1) $display("  mode changes         0  (cannot be reached: there is one mode)");
+      else $display("  mode changes         %0d", mode_changes);
       $display("  dependent steps      %0d", dependent_steps);
       $display("  latency              %0d to %0d", least_latency, most_latency);
       $display("PASS: %0d steps in %0d cycles", results, cycle);
