@@ -206,7 +206,9 @@ class Validate final : public cli::Command {
 
     const workloads::TimingCheck check = workloads::check_streams(all.streams, all.unit);
     print_timing(all, check, json_);
-    return check.passed() && (!all.kernels || all.kernels->passed());
+    if (all.kernels && !all.kernels->passed())
+      warn("the whole kernels miss their limits; only --kernels makes that the status");
+    return check.passed();
   }
 
   bool compare_kernels() const {
