@@ -9,4 +9,5 @@ foreach(source IN LISTS fuzzers)
   add_executable(${name} EXCLUDE_FROM_ALL ${source})
   target_link_libraries(${name} PRIVATE guardbit_fuzz_harness)
 endforeach()
-target_include_directories(text_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/validate/export/kit/model)
+target_include_directories(text_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/validate/export/kit/model
+                                               ${PROJECT_SOURCE_DIR}/units/arithmetic)

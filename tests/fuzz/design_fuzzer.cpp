@@ -50,7 +50,7 @@ void stored_results(std::string_view text) {
       .designs = {{.label = "one", .values = {{"fraction_bits", "13"}}}},
       .workloads = {{.name = "one", .limit = {{"relative_error", 1}}}}};
   static const sweep::Agenda agenda{
-      .rows = {{{.values = "values", .time = "time", .cost = "cost"}}},
+      .rows = {{{.values = "values", .time = "time", .cost = "cost", .activity = "activity"}}},
       .workarounds = {{"workarounds"}},
       .whole_costs = {"cost"}};
   if (!sweep::missing_rows(study, agenda, store).empty()) return;

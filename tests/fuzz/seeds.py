@@ -123,6 +123,7 @@ def stored_results(folder):
     (folder / "real.yaml").write_text("workloads: [{distribution: normal, k: 64, type: e4m3}]")
     guardbit(folder, "sweep", "real.yaml", "-o", "real")
     keys = {"analysis": "values", "sm_count": "time", "area": "cost", "unit": "workarounds"}
+    keys = {"activity": "activity"} | keys
     lines = {}
     for log in folder.glob("real/store-v1/*.log"):
         for line in log.read_text().splitlines():

@@ -48,11 +48,11 @@ void answers(std::string_view output) {
 
 /// An exported testbench has a reader of its own, since it stands alone.
 void testbench_vectors(std::string_view bytes) {
-  constexpr golden::Format f16{golden::Encoding::ieee, true, 5, 10, 15, 0};
-  constexpr golden::Format ue8m0{golden::Encoding::exponent_only, false, 8, 0, 127, 0};
-  const golden::Mode plain{.name = "plain", .a = f16, .b = f16, .accumulator = f16};
+  golden::Mode plain{};
+  plain.name = "plain";
+  plain.a = plain.b = plain.accumulator = formats::f16;
   std::vector<golden::Mode> modes{plain, plain};
-  modes[1].scale = ue8m0;
+  modes[1].scale = formats::ue8m0;
   modes[1].scale_block = 2;
   std::istringstream in{std::string(bytes)};
   try {
