@@ -119,13 +119,13 @@ void say_what_was_written(const capture::TraceReport& report) {
   }
   const auto& [summary, note, block_cycles, share] = report.trace;
   const std::string reach = share ? fmt::format(" at {:.0f}% of its blocks'", 100 * *share) : "";
-  say(fmt::format("wrote {}: {} matrix instructions{}, {}", report.path.string(),
-                  with_commas(summary.instructions),
-                  summary.capped ? " (stopped by the cap on size" + reach + "; the kernel went on)"
-                                 : "",
-                  summary.captured_cycles ? with_commas(*summary.captured_cycles) + " cycles"
-                  : note.empty()          ? "no captured cycles"
-                                          : "no captured cycles: " + note));
+  say(fmt::format(
+      "wrote {}: {} matrix instructions{}, {}", report.path.string(),
+      with_commas(summary.instructions),
+      summary.capped ? " (stopped by the cap on size" + reach + "; the kernel went on)" : "",
+      summary.captured_cycles ? with_commas(*summary.captured_cycles) + " cycles"
+      : note.empty()          ? "no captured cycles"
+                              : "no captured cycles: " + note));
 }
 
 /// A whole program's traces are summed up, and its failures are named with what was missed.
