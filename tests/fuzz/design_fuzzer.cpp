@@ -47,7 +47,9 @@ void stored_results(std::string_view text) {
   const sweep::Store store(".");
   static const sweep::Study study{
       .keys = {"fraction_bits"},
-      .designs = {{.label = "one", .values = {{"fraction_bits", "13"}}}},
+      .designs = {{.label = "one",
+                   .base = std::make_shared<Unit>(design::load_unit("hopper")),
+                   .values = {{"fraction_bits", "13"}}}},
       .workloads = {{.name = "one", .limit = {{"relative_error", 1}}}}};
   static const sweep::Agenda agenda{
       .rows = {{{.values = "values", .time = "time", .cost = "cost", .activity = "activity"}}},
