@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import mean
 
 ROOT = Path(__file__).resolve().parents[2]
-GUARDBIT = os.environ.get("GUARDBIT", ROOT / "build/guardbit")
+GUARDBIT = Path(os.environ.get("GUARDBIT", ROOT / "build/guardbit"))
 
 
 def output_of(*command):

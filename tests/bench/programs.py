@@ -7,18 +7,12 @@ transformers, and `ninja -C build guardbit_twice`.
 
 import argparse
 import json
-import os
-import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-GUARDBIT = Path(os.environ.get("GUARDBIT", ROOT / "build/guardbit"))
+from capture import GUARDBIT, ROOT, output_of
+
 PROGRAMS = ROOT / "tests/bench/whole_programs.py"
-
-
-def output_of(*command):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def measure(name, folder):

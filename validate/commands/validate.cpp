@@ -15,6 +15,23 @@ constexpr double default_power_seconds = 2;
 constexpr std::int64_t default_rows = 100'000;
 constexpr std::size_t default_streams = 200;
 
+/// Opened before a measurement, so that a bad path is refused at once. An empty path saves nothing.
+class OptionalOutput {
+ public:
+  explicit OptionalOutput(const std::string& path) {
+    if (!path.empty()) file_.emplace(path);
+  }
+
+  void save(const std::string& text) {
+    if (!file_) return;
+    file_->write(text);
+    file_->commit();
+  }
+
+ private:
+  std::optional<AtomicFile> file_;
+};
+
 class Validate final : public cli::Command {
  public:
   void declare(cli::Arguments& arguments) override {
@@ -161,17 +178,13 @@ class Validate final : public cli::Command {
     }
     if (!on_gpu_ && paths_.empty()) reject("--power needs CSV files of measurements, or --gpu");
     if (!on_gpu_ && !output_path_.empty()) reject("--output means nothing without --gpu");
-    std::optional<AtomicFile> file;
-    if (!output_path_.empty()) file.emplace(output_path_);
+    OptionalOutput output(output_path_);
     const auto measure = [&](const Gpu& gpu) {
       return measure_power(gpu, paths_, unit_for(gpu),
                            power_seconds_ != 0 ? power_seconds_ : default_power_seconds);
     };
     const PowerCheck check = on_gpu_ ? measure(Gpu()) : check_power(paths_, unit_.load());
-    if (file) {
-      file->write(check.csv());
-      file->commit();
-    }
+    output.save(check.csv());
     print_power(check, json_);
     return check.passed();
   }
@@ -189,8 +202,7 @@ class Validate final : public cli::Command {
       std::ranges::move(read_streams(path), std::back_inserter(streams));
     }
 
-    std::optional<AtomicFile> file;
-    if (!output_path_.empty()) file.emplace(output_path_);
+    OptionalOutput output(output_path_);
     const auto measure = [&](const Gpu& gpu) {
       Measurements all = measure_streams(gpu, unit_for(gpu), streams, patterns(),
                                          streams_ != 0 ? streams_ : default_streams, seed());
@@ -199,10 +211,7 @@ class Validate final : public cli::Command {
       return all;
     };
     const Measurements all = on_gpu_ ? measure(Gpu()) : recorded_streams(unit_.load(), streams);
-    if (file) {
-      file->write(stream_file(all.streams, "Measured on the " + all.gpu));
-      file->commit();
-    }
+    output.save(stream_file(all.streams, "Measured on the " + all.gpu));
 
     const workloads::TimingCheck check = workloads::check_streams(all.streams, all.unit);
     print_timing(all, check, json_);
@@ -214,16 +223,12 @@ class Validate final : public cli::Command {
   bool compare_kernels() const {
     if (streams_ != 0 || seed_ >= 0 || !instruction_.empty())
       reject("--streams, --seed and --instr choose streams, and mean nothing with --kernels");
-    std::optional<AtomicFile> file;
-    if (!output_path_.empty()) file.emplace(output_path_);
+    OptionalOutput output(output_path_);
     const auto measure = [&](const Gpu& gpu) {
       return measure_kernels(gpu, paths_, unit_for(gpu));
     };
     const KernelCheck check = on_gpu_ ? measure(Gpu()) : check_kernels(paths_, unit_.load());
-    if (file) {
-      file->write(check.csv);
-      file->commit();
-    }
+    output.save(check.csv);
     print_kernels(check, json_);
     return check.passed();
   }

@@ -309,7 +309,8 @@ TEST(Routine, ReadsEveryShuffleWhenRegistersAreFew) {
   const Arithmetic arithmetic =
       design::load_unit("hopper").arithmetic(parse_instruction("mma.m16n8k16.f32.f16.f16.f32"));
   for (const std::uint32_t registers : {24, 32, 48}) {
-    const sass::Cubin cubin(cubin_of(Routine{arithmetic, {}, false, registers}.ptx()));
+    const sass::Cubin cubin(
+        assemble(Routine{arithmetic, {}, false, registers}.ptx(), "sm_90").cubin);
     const sass::Function function = cubin.function(Routine::name);
     const sass::ControlFlow flow(function);
     int shuffles = 0;
