@@ -118,7 +118,8 @@ void say_what_was_written(const capture::TraceReport& report) {
                            report.problem));
   }
   const auto& [summary, note, block_cycles, share] = report.trace;
-  const std::string reach = share ? fmt::format(" at {:.0f}% of its blocks'", 100 * *share) : "";
+  const std::string reach =
+      share ? fmt::format(", with {:.0f}% of its blocks' instructions", 100 * *share) : "";
   say(fmt::format(
       "wrote {}: {} matrix instructions{}, {}", report.path.string(),
       with_commas(summary.instructions),
