@@ -11,6 +11,7 @@ import pytest
 
 SCRIPT = "<script>window.broken = 1</script>"
 LAYOUT_FAULTS = (Path(__file__).parent / "layout_faults.js").read_text()
+SIZE = "return [innerWidth, innerHeight]"
 OF_A_WORKLOAD = ["growth", "sources", "ulps", "cycles", "stages", "watts", "roofline"]
 GEMM = {"distribution": "normal", "type": "e4m3", "m": 8, "n": 8, "k": 64}
 
@@ -111,13 +112,21 @@ def value_at_answer(browser, plot, axis):
     return v0 + (v1 - v0) * (at - p0) / (p1 - p0)
 
 
+def await_size(browser, size):
+    """The page learns of a new size later, and redraws its plots in the frame after that."""
+    wait_for(lambda: browser.execute_script(SIZE) == size)
+    browser.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
+
+
 def check_layout(browser):
+    own_size = browser.execute_script(SIZE)
     for width in (1280, 1024, 360):
         metrics = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
         browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
-        browser.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
+        await_size(browser, [width, 900])
         assert browser.execute_script(LAYOUT_FAULTS) == [], width
     browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    await_size(browser, own_size)
 
 
 def test_a_sweeps_page(guardbit, page, tmp_path):
