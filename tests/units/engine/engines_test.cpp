@@ -169,7 +169,7 @@ TEST_P(Engines, HoldTheLargestSums) {
   }
 }
 
-// The narrow kernel's sums fill a float, and its bytes span every place of e5m2.
+// Fused sums fill a float.
 TEST_P(Engines, MatchOnFp8AtEveryNarrowWidth) {
   for (const char* name : {"wgmma.m64n8k32.f32.e4m3.e4m3", "wgmma.m64n8k32.f32.e5m2.e5m2",
                            "wgmma.m64n8k32.f32.e4m3.e5m2"}) {
@@ -178,7 +178,7 @@ TEST_P(Engines, MatchOnFp8AtEveryNarrowWidth) {
           "hopper", name,
           {fmt::format("fraction_bits={}", bits), fmt::format("result_bits={}", 4 + random_() % 20),
            fmt::format("fused_terms={}", bits < 15 ? 32 : 32 >> (bits - 14))});
-      arithmetic::Problem problem = sample(arithmetic, 7, 9, 64, static_cast<Data>(bits % 3));
+      arithmetic::Problem problem = sample(arithmetic, 11, 9, 64, static_cast<Data>(bits % 3));
       for (std::size_t k = 0; k < 64; ++k) {
         problem.operands.a.set(0, k, 0x3F);
         problem.operands.a.set(1, k, 0xBF);
@@ -188,8 +188,43 @@ TEST_P(Engines, MatchOnFp8AtEveryNarrowWidth) {
         problem.operands.b.set(2, k, random_() % 4);
       }
       ASSERT_TRUE(agrees(arithmetic, problem));
-      ASSERT_TRUE(agrees(arithmetic, arithmetic::hard_product(arithmetic, 5, 9, 32, random_)));
+      ASSERT_TRUE(agrees(arithmetic, arithmetic::hard_product(arithmetic, 9, 9, 32, random_)));
     }
+  }
+}
+
+// The fused kernels keep several tiles in hand, and take rows in groups.
+TEST_P(Engines, MatchWhateverRowsAreLeftOver) {
+  for (const char* name : {"wgmma.m64n8k32.f32.e4m3.e4m3", "wgmma.m64n8k16.f32.f16.f16"}) {
+    const Arithmetic arithmetic = arithmetic_of("hopper", name);
+    for (std::size_t rows = 1; rows <= 42; ++rows)
+      ASSERT_TRUE(agrees(arithmetic, sample(arithmetic, rows, 64, 1 + rows % 3 * 32)));
+  }
+}
+
+// A fused kernel nudges each a, which must carry no product over its cut. Nor may the tiny number
+// that it takes for a zero show beside the least c.
+TEST_P(Engines, MatchOnProductsNextToTheCutAndOnZerosTimesTheLargest) {
+  for (const int bits : {4, 15, 20, 25, 29}) {
+    const Arithmetic arithmetic = arithmetic_of("hopper", "wgmma.m64n8k16.f32.f16.f16",
+                                                {fmt::format("fraction_bits={}", bits)});
+    arithmetic::Problem problem = sample(arithmetic, 64, 64, 16);
+    Operands& operands = problem.operands;
+    // Significands that end in 1 and in 1…1 make products that end in 1…1.
+    constexpr Bits fractions[] = {0x000, 0x001, 0x3FF, 0x3FE};
+    for (Matrix* factors : {&operands.a, &operands.b}) {
+      for (std::size_t i = 0; i < factors->size(); ++i)
+        factors->set(0, i, (random_() & 0x9C00) | 0x2000 | fractions[random_() % 4]);
+    }
+    ASSERT_TRUE(agrees(arithmetic, problem));
+
+    for (std::size_t i = 0; i < operands.a.size(); ++i) {
+      operands.a.set(0, i, (random_() & 0x8000) | (i % 2 == 0 ? 0 : 0x7BFF));
+      operands.b.set(0, i, (random_() & 0x8000) | (i % 2 == 0 ? 0x7BFF : 0));
+    }
+    for (std::size_t i = 0; i < problem.c.size(); ++i)
+      problem.c.set(0, i, i % 5 == 0 ? 0 : (random_() & 0x807FFFFF) | (20 + i % 64) << 23);
+    ASSERT_TRUE(agrees(arithmetic, problem));
   }
 }
 

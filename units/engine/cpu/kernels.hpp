@@ -22,8 +22,6 @@ struct Elements {
   Real* exponents;     ///< As much room as the values have. Each kernel has its own coding.
   std::size_t count;   ///< A whole number of panel widths.
   bool in_panel;       ///< B's layout, where A's is row by row.
-  Real* tails;         ///< For the narrow kernel alone, as is the next.
-  int least_place;
 };
 
 /// What `prepare` leaves in place of a value that its kernel cannot take.
@@ -57,8 +55,9 @@ struct Block {
   const std::uint32_t* row_keys;
   const std::uint32_t* lane_keys;
   std::uint32_t key;
-  const Real* a_tails;
-  const Real* b_tails;
+  /// What a fused kernel packed for itself.
+  const void* a_fused;
+  const void* b_fused;
   /// A fixed-point register has two more limbs, this far behind `d` and twice as far: what `d`
   /// cannot hold, and a bound on what both have lost.
   std::size_t limb_step;
@@ -69,7 +68,6 @@ struct FloatPlan {
   static constexpr int most_term_bits = 31;   ///< A product is cut into an integer.
   static constexpr int least_exponent = -96;  ///< Of E and of c: 2^(F − E) must be a float.
   static constexpr int most_c_exponent = 119;
-  static constexpr int narrow_places = 32;
 
   int products;  ///< Of an instruction.
   int fused_terms;
@@ -91,9 +89,6 @@ struct FloatPlan {
   int random_bits;
   int c_site;
   int result_site;
-
-  /// For the narrow kernel: every bit of a factor lies in the `narrow_places` from this one up.
-  int least_place;
 
   /// Whether results are rounded toward zero, into a format with a float's range. Then none is
   /// subnormal or overflows, and the thread's rounding mode does the work.
@@ -128,9 +123,16 @@ struct Kernels {
 
   Extent (*prepare_floats)(const lanes::FactorPlan&, const Elements<float>&);
   void (*truncated)(const FloatPlan&, const Block<float>&);
-  /// For dense operands. Null without a fused multiply-add.
-  Extent (*prepare_narrow)(const lanes::FactorPlan&, const Elements<float>&);
-  void (*narrow)(const FloatPlan&, const Block<float>&);
+  /// The same, faster, for dense operands and equal steps. It packs its prepared operands again.
+  struct Fused {
+    int products = 0;  ///< A step has a multiple of this. With 0, there is no such kernel.
+    std::size_t packed_bytes = 0;  ///< For each element.
+    void (*pack_a)(const FloatPlan&, const Block<float>&, void* to) = nullptr;
+    void (*pack_b)(const FloatPlan&, const Block<float>&, void* to) = nullptr;
+    void (*truncated)(const FloatPlan&, const Block<float>&) = nullptr;
+  };
+  Fused fused_floats;
+  Fused fused_doubles;
   /// Truncated, with Rounding::sr in alignment. Null without a fused multiply-add.
   void (*stochastic)(const FloatPlan&, const Block<float>&);
   void (*rounded_down)(const FloatPlan&, const Block<float>&);

@@ -89,16 +89,6 @@ bool add_group_cuts(const Arithmetic& arithmetic, FloatPlan& plan) {
   return std::ldexp(std::ldexp(plan.fused_terms, product_bits) + 2, plan.sum_bits) <= 0x1p53;
 }
 
-/// Whether the narrow kernel can take a Truncated design: a step's sum must fit in 23 bits.
-bool add_narrow_places(const Instruction& it, FloatPlan& plan) {
-  plan.least_place = std::min(last_place(it.a), last_place(it.b));
-  const int top = std::max(it.a.max_exponent(), it.b.max_exponent());
-  return !it.scale && plan.only_cuts() && (plan.products | plan.fused_terms) % 4 == 0 &&
-         std::ldexp(4.0 * plan.fused_terms + 3, plan.fraction_bits) <= 0x1p22 &&
-         std::abs(plan.least_place) <= FloatPlan::narrow_places / 2 &&
-         top - plan.least_place < FloatPlan::narrow_places;
-}
-
 using FloatKernel = void (*)(const FloatPlan&, const Block<float>&);
 
 FloatKernel float_kernel(const Kernels& kernels, const Arithmetic& arithmetic, FloatPlan& plan) {
@@ -112,27 +102,57 @@ FloatKernel float_kernel(const Kernels& kernels, const Arithmetic& arithmetic, F
   return add_rounded_down_cuts(arithmetic, plan) ? kernels.rounded_down : nullptr;
 }
 
+/// Whether fused sums in floats will do. A step's sum must fit in 23 bits, and the tiny number that
+/// stands for a zero must stay below the cut, whatever it is multiplied by.
+bool fuses_in_floats(const Instruction& it, const FloatPlan& plan) {
+  const auto is_narrow = [](const Format& format) {
+    return std::max(format.max_exponent(), -format.min_exponent()) <= 20;
+  };
+  return !it.scale && is_narrow(it.a) && is_narrow(it.b) &&
+         std::ldexp(4.0 * plan.fused_terms + 3, plan.fraction_bits) <= 0x1p22;
+}
+
+/// Null if neither takes this Truncated design.
+const Kernels::Fused* fused_kernel(const Kernels& kernels, const Instruction& instruction,
+                                   const FloatPlan& plan) {
+  const auto takes_steps = [&](const Kernels::Fused& it) {
+    return it.products != 0 && plan.fused_terms % it.products == 0;
+  };
+  if (!plan.only_cuts() || plan.products % plan.fused_terms != 0) return nullptr;
+  if (takes_steps(kernels.fused_floats) && fuses_in_floats(instruction, plan))
+    return &kernels.fused_floats;
+  return takes_steps(kernels.fused_doubles) ? &kernels.fused_doubles : nullptr;
+}
+
 std::optional<Method<float>> cut_products(const Kernels& kernels, const Arithmetic& arithmetic,
                                           const Plan& plan, bool sparse) {
   std::optional<FloatPlan> settings = float_plan(arithmetic);
-  FloatKernel run = settings ? float_kernel(kernels, arithmetic, *settings) : nullptr;
+  const FloatKernel run = settings ? float_kernel(kernels, arithmetic, *settings) : nullptr;
   if (run == nullptr) return std::nullopt;
-  const bool narrow = run == kernels.truncated && kernels.narrow != nullptr && !sparse &&
-                      add_narrow_places(arithmetic.instruction, *settings);
-  if (narrow) run = kernels.narrow;
-  // The narrow kernel holds 2^(E − F + 23).
-  const int most_c_exponent = FloatPlan::most_c_exponent - (narrow ? 20 : 0);
+  const Kernels::Fused* fused = run == kernels.truncated && !sparse
+                                    ? fused_kernel(kernels, arithmetic.instruction, *settings)
+                                    : nullptr;
+  // A fused sum in floats holds 2^(E − F + 23), and its cut must lie above the tiny products.
+  const int margin = fused == &kernels.fused_floats ? 20 : 0;
+  const int least_c_exponent = FloatPlan::least_exponent + margin;
+  const int most_c_exponent = FloatPlan::most_c_exponent - margin;
   if (settings->floor > most_c_exponent) return std::nullopt;
-  return Method<float>{.width = panel_width<float>(kernels),
-                       .prepare = narrow ? kernels.prepare_narrow : kernels.prepare_floats,
+  if (margin != 0) settings->floor = std::max(settings->floor, least_c_exponent);
+  Method<float> method{.width = panel_width<float>(kernels),
+                       .prepare = kernels.prepare_floats,
                        .a = plan.a,
                        .b = plan.b,
-                       .run = [=](const Block<float>& block) { run(*settings, block); },
-                       .least_c = std::ldexp(1.0F, FloatPlan::least_exponent),
+                       .run = std::bind_front(fused != nullptr ? fused->truncated : run, *settings),
+                       .least_c = std::ldexp(1.0F, least_c_exponent),
                        .most_c = std::ldexp(1.0F, most_c_exponent + 1),
                        .knows_specials = false,
-                       .panel_bytes = 65536,
-                       .least_place = narrow ? std::optional(settings->least_place) : std::nullopt};
+                       .panel_bytes = 65536};
+  if (fused != nullptr) {
+    method.fuse_a = std::bind_front(fused->pack_a, *settings);
+    method.fuse_b = std::bind_front(fused->pack_b, *settings);
+    method.fused_bytes = fused->packed_bytes;
+  }
+  return method;
 }
 
 std::optional<Method<float>> add_mul(const Kernels& kernels, const Arithmetic& arithmetic,

@@ -35,8 +35,8 @@ struct Side {
 /// A range of one side's columns, packed for a kernel.
 template <class Real>
 struct Pack {
-  Pack(std::size_t size, bool scaled, bool with_tails) : values(size), exponents(size) {
-    if (with_tails) tails = Buffer<Real>(size);
+  Pack(std::size_t size, bool scaled, std::size_t fused_bytes) : values(size), exponents(size) {
+    if (fused_bytes != 0) fused = Buffer<std::byte>(size * fused_bytes);
     if (scaled) scales = Buffer<Real>(size);
   }
 
@@ -64,8 +64,8 @@ struct Pack {
     if (method.prepare == nullptr) return;
     const std::size_t whole = round_up(count, method.width);
     blank(count, whole - count);
-    extent = method.prepare(side.plan, {values.data(), scales.data(), exponents.data(), whole,
-                                        in_panel, tails.data(), method.least_place.value_or(0)});
+    extent = method.prepare(side.plan,
+                            {values.data(), scales.data(), exponents.data(), whole, in_panel});
     for (std::size_t at = 0; extent.any_refused && at < count; ++at) {
       if (values[at] != refused<Real>) continue;
       values[at] = 0;
@@ -76,7 +76,7 @@ struct Pack {
   Buffer<Real> values;
   Buffer<Real> exponents;
   Buffer<Real> scales;
-  Buffer<Real> tails;
+  Buffer<std::byte> fused;
   Extent extent;
 };
 
@@ -100,10 +100,9 @@ class PackedProduct {
         is_a_copy_(lanes.output_step == 1 &&
                    piece.d.format() == (sizeof(Real) == 4 ? formats::f32 : formats::f64)),
         depth_(block_depth()),
-        a_(round_up(height_ * depth_, width_), operands_.is_scaled(),
-           method.least_place.has_value()),
+        a_(round_up(height_ * depth_, width_), operands_.is_scaled(), method.fused_bytes),
         b_(width_ * (operands_.is_sparse() ? 2 * (depth_ + operands_.chunk) : depth_),
-           operands_.is_scaled(), method.least_place.has_value()),
+           operands_.is_scaled(), method.fused_bytes),
         offsets_(operands_.is_sparse() ? height_ * depth_ : depth_),
         d_(method.read ? 3 * size() : size()),
         doubts_(size()) {}
@@ -208,8 +207,8 @@ class PackedProduct {
             .row_keys = rows_.keys.data(),
             .lane_keys = lanes_.keys.data() + panel * width_,
             .key = place_key(operands_.origin.product + first, 0),
-            .a_tails = a_.tails.data(),
-            .b_tails = b_.tails.data(),
+            .a_fused = a_.fused.data(),
+            .b_fused = b_.fused.data(),
             .limb_step = size()};
   }
 
@@ -218,10 +217,13 @@ class PackedProduct {
       const std::size_t real = std::min(depth_, end - first);
       const std::size_t count = round_up(real, length_);
       pack_rows(first, count);
+      if (method_.fuse_a) method_.fuse_a(block(0, first, count), a_.fused.data());
       const Stride columns = find_columns(first, count);
       for (std::size_t panel = 0; panel < panels_; ++panel) {
         pack_panel(panel, columns);
-        method_.run(block(panel, first, count));
+        const Block<Real> own = block(panel, first, count);
+        if (method_.fuse_b) method_.fuse_b(own, b_.fused.data());
+        method_.run(own);
       }
       if (progress) progress(piece_.d.size() * real);
     }

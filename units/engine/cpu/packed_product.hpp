@@ -25,7 +25,10 @@ struct Method {
   /// Of B, packed at a time. A kernel that takes a row through all of it needs it in the first
   /// cache.
   std::size_t panel_bytes = 32768;
-  std::optional<int> least_place;  ///< For the narrow kernel, which needs tails.
+  /// If set, these give `run` its Block::a_fused and b_fused, of `fused_bytes` for each element.
+  std::function<void(const Block<Real>&, void* to)> fuse_a;
+  std::function<void(const Block<Real>&, void* to)> fuse_b;
+  std::size_t fused_bytes = 0;
   /// If set, `run` adds to a fixed-point register, and this adds that register to c.
   std::function<void(const Block<Real>&, Real* c)> read;
 };

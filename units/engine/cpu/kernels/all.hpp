@@ -7,8 +7,8 @@
 
 #include "units/engine/cpu/kernels/exact.hpp"
 #include "units/engine/cpu/kernels/fixed.hpp"
+#include "units/engine/cpu/kernels/fused_truncated.hpp"
 #include "units/engine/cpu/kernels/group_scaled.hpp"
-#include "units/engine/cpu/kernels/narrow_truncated.hpp"
 #include "units/engine/cpu/kernels/native.hpp"
 #include "units/engine/cpu/kernels/rounded_down.hpp"
 #include "units/engine/cpu/kernels/tree.hpp"
@@ -21,8 +21,8 @@ constexpr Kernels all_kernels{
     .vector_bytes = vector_bytes,
     .prepare_floats = prepare_floats,
     .truncated = run_truncated,
-    .prepare_narrow = vector_bytes > 16 ? prepare_narrow : nullptr,
-    .narrow = vector_bytes > 16 ? run_narrow : nullptr,
+    .fused_floats = fused_kernel<float>(),
+    .fused_doubles = fused_kernel<double>(),
     .stochastic = vector_bytes > 16 ? run_stochastic : nullptr,
     .rounded_down = run_rounded_down,
     .group_scaled = run_group_scaled,

@@ -32,6 +32,7 @@ using Bytes = std::uint8_t __attribute__((vector_size(vector_bytes)));
 using Ints = std::int32_t __attribute__((vector_size(vector_bytes)));
 using Words = std::uint32_t __attribute__((vector_size(vector_bytes)));
 using Longs = std::int64_t __attribute__((vector_size(vector_bytes)));
+using UnsignedLongs = std::uint64_t __attribute__((vector_size(vector_bytes)));
 using Floats = float __attribute__((vector_size(vector_bytes)));
 using Doubles = double __attribute__((vector_size(vector_bytes)));
 
@@ -84,9 +85,9 @@ inline Bytes add_saturating(Bytes x, Bytes y) {
   return Bytes(_mm512_adds_epu8(__m512i(x), __m512i(y)));
 }
 inline Words absolute(Words x) { return Words(_mm512_maskz_abs_epi32(0xFFFF, __m512i(x))); }
-inline Bytes count_where_less(Bytes count, Bytes x, Bytes y) {
-  const __mmask64 less = _mm512_cmplt_epi8_mask(__m512i(x), __m512i(y));
-  return Bytes(_mm512_mask_sub_epi8(__m512i(count), less, __m512i(count), _mm512_set1_epi8(-1)));
+inline Bytes look_up(const std::uint8_t* table, Bytes x) {
+  const __m512i entries = _mm512_maskz_broadcast_i32x4(0xFFFF, load<__m128i>(table));
+  return Bytes(_mm512_shuffle_epi8(entries, __m512i(x)));
 }
 inline Words pair_products(Words x, Words y) {
   return Words(_mm512_maskz_madd_epi16(0xFFFF, __m512i(x), __m512i(y)));
@@ -115,8 +116,8 @@ inline Bytes add_saturating(Bytes x, Bytes y) {
   return Bytes(_mm256_adds_epu8(__m256i(x), __m256i(y)));
 }
 inline Words absolute(Words x) { return Words(_mm256_abs_epi32(__m256i(x))); }
-inline Bytes count_where_less(Bytes count, Bytes x, Bytes y) {
-  return count - Bytes(_mm256_cmpgt_epi8(__m256i(y), __m256i(x)));
+inline Bytes look_up(const std::uint8_t* table, Bytes x) {
+  return Bytes(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load<__m128i>(table)), __m256i(x)));
 }
 inline Words pair_products(Words x, Words y) {
   return Words(_mm256_madd_epi16(__m256i(x), __m256i(y)));
@@ -142,9 +143,10 @@ inline Ints truncate(Floats x) {
 }
 inline Bytes add_saturating(Bytes x, Bytes y) { return smaller(x, Bytes(~y)) + y; }
 inline Words absolute(Words x) { return smaller(x, Words(-x)); }
-/// Adds one where x < y, as signed bytes.
-inline Bytes count_where_less(Bytes count, Bytes x, Bytes y) {
-  return count - Bytes((x ^ 0x80) < (y ^ 0x80));
+/// In a table of 16 entries.
+inline Bytes look_up(const std::uint8_t* table, Bytes x) {
+  for (int i = 0; i < vector_bytes; ++i) x[i] = table[x[i]];
+  return x;
 }
 /// Each lane holds two signed 16-bit integers, and gives their dot product.
 inline Words pair_products(Words x, Words y) {
@@ -189,6 +191,42 @@ inline Doubles round_lanes(Doubles x) {
 }
 
 #endif
+
+inline unsigned signs_of_four(const float* x) {
+#if defined(__SSE2__)
+  return _mm_movemask_ps(load<__m128>(x));
+#else
+  const Words signs = load<Words>(x) >> 31;
+  return signs[0] | signs[1] << 1 | signs[2] << 2 | signs[3] << 3;
+#endif
+}
+
+/// Lane i comes from lane place(i) of x, whose lanes those of y follow.
+template <class Place>
+inline Words shuffled(Words x, Words y, Place) {
+  return [&]<int... i>(std::integer_sequence<int, i...>) {
+    return __builtin_shufflevector(x, y, Place()(i)...);
+  }(std::make_integer_sequence<int, float_lanes>());
+}
+
+// Words stay in their own 16 bytes, where that is fast on every processor.
+
+/// Joins the first or the second two of every four lanes.
+template <int half>
+inline Longs paired(Words low, Words high) {
+  return Longs(shuffled(
+      low, high, [](int i) { return i / 4 * 4 + 2 * half + i % 4 / 2 + i % 2 * float_lanes; }));
+}
+/// Undoes paired().
+inline Words low_words(UnsignedLongs first, UnsignedLongs second) {
+  return shuffled(Words(first), Words(second),
+                  [](int i) { return i / 4 * 4 + i % 2 * 2 + i % 4 / 2 * float_lanes; });
+}
+/// The lanes that paired<0>() takes, and then those of paired<1>().
+inline Words in_order_of_pairs(Words x) {
+  return shuffled(x, x,
+                  [](int i) { return i % double_lanes / 2 * 4 + i / double_lanes * 2 + i % 2; });
+}
 
 /// For where nothing rounds, so that it need not be fused if that would be slow.
 template <class Vector>
@@ -342,9 +380,8 @@ struct Reals {
   }
   /// 2^exponent / x, for a power of two.
   friend Reals over(int exponent, const Reals& x) {
-    using Unsigned = std::uint64_t __attribute__((vector_size(vector_bytes)));
     const std::uint64_t top = lanes::twice_one + (static_cast<std::uint64_t>(exponent) << 52);
-    return each([&](int i) { return top - Unsigned(x.v[i]); });
+    return each([&](int i) { return top - UnsignedLongs(x.v[i]); });
   }
   friend Reals exact_multiply_add(const Reals& x, const Reals& y, const Reals& z) {
     return each([&](int i) { return exact_fused(x.v[i], y.v[i], z.v[i]); });

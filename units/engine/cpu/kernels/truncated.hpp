@@ -13,6 +13,9 @@ inline double sum_bound(const FloatPlan& plan) {
   return ((plan.fused_terms << plan.product_bits) + 2) * lanes::two_to(plan.fraction_bits);
 }
 
+/// Whether 32 bits are too few for the sums, even if those near their bound are doubted.
+inline bool may_wrap_often(const FloatPlan& plan) { return sum_bound(plan) > 0x1.2p31; }
+
 /// One row's step across a panel, on its way through the stages.
 struct Stage {
   Ints power[panel_vectors];  ///< The bits of 2^E.
@@ -300,7 +303,7 @@ inline void run_stochastic(const FloatPlan& plan, const Block<float>& block) {
 inline void run_truncated(const FloatPlan& plan, const Block<float>& block) {
   const RoundingMode mode(plan.only_cuts() ? Rounding::rz : Rounding::rne);
   const int length = run_length(plan, block);
-  if (sum_bound(plan) <= 0x1.2p31) {
+  if (!may_wrap_often(plan)) {
     (length == 16  ? TruncatedKernel<false, 16>::run
      : length == 4 ? TruncatedKernel<false, 4>::run
                    : TruncatedKernel<false, 1>::run)(plan, block);
