@@ -103,6 +103,27 @@ def test_a_product_of_many_tiles_is_the_same_on_any_threads(gemm):
     assert (again.tobytes(), same) == (d.tobytes(), report)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--type e4m3 --convert sr",
+        "--type e4m3 --scaling block",
+        "--unit blackwell --type mxfp8 --convert sr --scale-rounding up",
+        "--unit blackwell --type nvfp4",
+    ],
+)
+def test_long_rows_are_converted_in_strips(gemm, options):
+    """Each row has a size of its own, so a scale or a strip in the wrong place would show."""
+    random = np.random.default_rng(1)
+    a = (1 + random.random((50, 4096))) * np.arange(1, 51)[:, None]
+    b = (1 + random.random((4096, 21))) * np.arange(21, 0, -1)
+    d, report = gemm(a, b, *options.split(), "--promote", 128, "--threads", 1)
+    assert np.allclose(d, a @ b, rtol=0.04)
+    assert report["conversions"]["a"]["values"] == a.size
+    again, same = gemm(a, b, *options.split(), "--promote", 128, "--threads", 6)
+    assert (again.tobytes(), same) == (d.tobytes(), report)
+
+
 @pytest.mark.parametrize("shape", [(0, 3, 4), (2, 0, 4), (2, 3, 0), (1, 1, 1)])
 def test_empty_and_single_products(gemm, shape):
     m, n, k = shape

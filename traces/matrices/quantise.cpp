@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <span>
 #include <vector>
 
 #include "isa/number.hpp"
@@ -86,6 +87,25 @@ Matrix as_integers(const Matrix& values, const Format& to, ConversionCounts& cou
   return result;
 }
 
+using Two = double __attribute__((vector_size(2 * sizeof(double))));
+
+Two two_at(const double* x) { return Two{x[0], x[1]}; }
+
+/// NaN unless all are finite.
+double largest_size(std::span<const double> values) {
+  Two most{};
+  Two zeros{};
+  const auto add = [&](Two x, Two y) {
+    const auto larger = [](Two p, Two q) { return p > q ? p : q; };
+    most = larger(most, larger(larger(x, -x), larger(y, -y)));
+    zeros += x * 0 + y * 0;
+  };
+  std::size_t i = 0;
+  for (; i + 4 <= values.size(); i += 4) add(two_at(&values[i]), two_at(&values[i + 2]));
+  for (; i < values.size(); ++i) add(Two{values[i]}, Two{});
+  return std::max(most[0], most[1]) + zeros[0] + zeros[1];
+}
+
 template <class Combine>
 Matrix with_scales(const Matrix& values, const Matrix& scales, std::size_t block, Combine combine) {
   Matrix result(formats::f64, values.rows(), values.columns());
@@ -98,8 +118,9 @@ Matrix with_scales(const Matrix& values, const Matrix& scales, std::size_t block
       const double scale = scale_reader.at(row, first / block);
       const std::size_t end = std::min(first + block, line.size());
       std::size_t k = first;
-      for (; k + 4 <= end; k += 4) {
-        for (std::size_t i = 0; i < 4; ++i) line[k + i] = combine(line[k + i], scale);
+      for (; k + 2 <= end; k += 2) {
+        const Two both = combine(two_at(&line[k]), scale);
+        std::memcpy(&line[k], &both, sizeof both);
       }
       for (; k < end; ++k) line[k] = combine(line[k], scale);
     }
@@ -162,15 +183,12 @@ Matrix quantise_elements(const Matrix& values, const Format& to, std::optional<R
 }
 
 double tensor_scale(const Matrix& values, double reach) {
-  ValueBlock largest{};
+  double most = 0;
   for_each_block(values, [&](std::size_t, std::size_t, const ValueBlock& block) {
-    for (std::size_t i = 0; i < block.size(); ++i) {
-      const double size = std::abs(block[i]);
-      const double finite = size != INFINITY ? size : 0;
-      largest[i] = finite > largest[i] ? finite : largest[i];
-    }
+    const double own = largest_size(block);
+    if (std::isfinite(own)) return void(most = std::max(most, own));
+    for (const double x : block) most = std::isfinite(x) ? std::max(most, std::abs(x)) : most;
   });
-  const double most = std::ranges::max(largest);
   if (most == 0) return 1;
   using Limits = std::numeric_limits<float>;
   return std::clamp<double>(most / reach, Limits::min(), Limits::max());
@@ -200,12 +218,9 @@ Matrix compute_scales(const Matrix& values, const Format& element, const Format&
   for (std::size_t row = 0; row < scales.rows(); ++row) {
     reader.read({row * line.size(), line.size()}, line.data());
     for (std::size_t j = 0; j < scales.columns(); ++j) {
-      double most = 0;
-      bool finite = true;
-      for (std::size_t k = j * block; k < std::min((j + 1) * block, values.columns()); ++k) {
-        most = std::max(most, std::abs(line[k]));
-        finite &= std::isfinite(line[k]);
-      }
+      const std::size_t first = j * block;
+      const double most = largest_size({&line[first], std::min(block, line.size() - first)});
+      const bool finite = std::isfinite(most);
       // Few element types can hold an infinity or NaN, so the scale stands for it.
       double wanted = finite ? most / top : NAN;
       if (finite && most != 0 && scale.fraction_bits == 0 &&
@@ -224,14 +239,13 @@ Matrix compute_scales(const Matrix& values, const Format& element, const Format&
 }
 
 Matrix divide_by_scales(const Matrix& values, const Matrix& scales, std::size_t block) {
-  return with_scales(values, scales, block, [](double value, double scale) {
-    return std::isnan(scale) ? 0 : value / scale;
+  return with_scales(values, scales, block, [](auto value, double scale) {
+    return std::isnan(scale) ? decltype(value){} : value / scale;
   });
 }
 
 Matrix times_scales(const Matrix& values, const Matrix& scales, std::size_t block) {
-  return with_scales(values, scales, block,
-                     [](double value, double scale) { return value * scale; });
+  return with_scales(values, scales, block, [](auto value, double scale) { return value * scale; });
 }
 
 Tf32Pair split_tf32(const Matrix& values, ConversionCounts& counts) {

@@ -221,26 +221,52 @@ Matrix GemmPlan::elements(const Matrix& values, bool of_a, const matrices::Dithe
                                      place);
 }
 
+Matrix GemmPlan::converted_rows(bool of_a, std::size_t first, std::size_t count, Matrix& scales,
+                                matrices::ConversionCounts& counts, int threads) const {
+  const auto convert = [&](std::size_t from, std::size_t rows, Matrix& own_scales,
+                           matrices::ConversionCounts& own_counts) {
+    Matrix copy;
+    const auto operand = of_a ? matrices::Converting::a : matrices::Converting::b;
+    return elements(rows_of((of_a ? inputs_.a : inputs_.b).values, from, rows, copy), of_a,
+                    use_.dithering.of(operand, from), own_scales, own_counts);
+  };
+  // Scaling goes through several wide copies, which should stay in the cache.
+  constexpr std::size_t strip_values = 1 << 15;
+  const std::size_t strip = strip_values / (k() + 1) + 1;
+  const bool is_scaled = use_.instruction.scale || software_scales_;
+  if (count <= strip || (!is_scaled && threads == 1)) return convert(first, count, scales, counts);
+
+  Matrix all = convert(first, strip, scales, counts).block(0, 0, count, k());
+  if (!scales.empty()) scales = scales.block(0, 0, count, scales.columns());
+  std::vector<matrices::ConversionCounts> more((count - 1) / strip);
+  parallel_for(more.size(), threads, [&](std::size_t i) {
+    const std::size_t row = (i + 1) * strip;
+    Matrix own_scales;
+    all.paste(convert(first + row, std::min(strip, count - row), own_scales, more[i]), row, 0);
+    if (!scales.empty()) scales.paste(own_scales, row, 0);
+  });
+  for (const matrices::ConversionCounts& each : more) counts += each;
+  return all;
+}
+
 Operands GemmPlan::operands(const Tile& tile, Conversions& counts, int threads) const {
   const Instruction& instruction = use_.instruction;
   Operands operands;
-  Matrix a_copy;
-  Matrix b_copy;
-  const Matrix& a = rows_of(inputs_.a.values, tile.row, tile.rows, a_copy);
-  const Matrix& b = rows_of(inputs_.b.values, tile.column, tile.columns, b_copy);
   if (split_type_ != nullptr) {
-    operands = split_operands(*split_type_, a, b,
+    Matrix a_copy;
+    Matrix b_copy;
+    operands = split_operands(*split_type_, rows_of(inputs_.a.values, tile.row, tile.rows, a_copy),
+                              rows_of(inputs_.b.values, tile.column, tile.columns, b_copy),
                               promote() != 0 ? promote() : std::max<std::size_t>(k(), 1), padded(1),
                               counts.a, counts.b);
   } else {
+    const int each = std::max(thread_count(threads) / 2, 1);
     parallel_for(2, threads, [&](std::size_t side) {
-      using matrices::Converting;
       if (side == 0) {
-        operands.a = elements(a, true, use_.dithering.of(Converting::a, tile.row), operands.scale_a,
-                              counts.a);
+        operands.a = converted_rows(true, tile.row, tile.rows, operands.scale_a, counts.a, each);
       } else {
-        operands.b = elements(b, false, use_.dithering.of(Converting::b, tile.column),
-                              operands.scale_b, counts.b);
+        operands.b =
+            converted_rows(false, tile.column, tile.columns, operands.scale_b, counts.b, each);
       }
     });
     operands.scale_block = instruction.scale_block;

@@ -119,6 +119,9 @@ class GemmPlan {
   /// Of A, or else of B, from the row that `place` gives on.
   Matrix elements(const Matrix& values, bool of_a, const matrices::Dithering& place, Matrix& scales,
                   matrices::ConversionCounts& counts) const;
+  /// The same for some rows of the input, strip by strip.
+  Matrix converted_rows(bool of_a, std::size_t first, std::size_t count, Matrix& scales,
+                        matrices::ConversionCounts& counts, int threads) const;
   std::size_t padded(std::size_t products) const;
   /// Adds one slice of K, which begins at product `first`.
   Matrix add_slice(Engine& engine, const Operands& operands, std::size_t first, Matrix d,
