@@ -1,10 +1,9 @@
 #include "units/energy/sample.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
-#include "isa/number.hpp"
+#include "units/engine/cpu/elements.hpp"
 
 namespace guardbit::energy {
 namespace {
@@ -14,37 +13,61 @@ constexpr std::size_t most_patches = 96;
 constexpr std::size_t patch_products = arithmetic::max_fused_terms;
 
 /// Anything that is not finite counts as zero.
-double finite_value(const Matrix& matrix, std::size_t row, std::size_t column) {
-  const Number number = decode(matrix.format(), matrix.get(row, column));
-  if (number.kind != Kind::finite) return 0;
-  const auto field = static_cast<Bits>(std::clamp(number.exponent - number.point + 1023, 1, 2046));
-  const double unit = std::bit_cast<double>(field << 52 | Bits{number.negative} << 63);
-  return static_cast<double>(static_cast<std::int64_t>(number.significand)) * unit;
-}
+double finite_or_zero(double value) { return std::isfinite(value) ? value : 0; }
 
-/// Adds products `first` to `end` of a patch's outputs to their sums.
-void advance(Patch::Sums& sums, const Operands& own, std::size_t first, std::size_t end) {
-  const auto scaled = [&](const Matrix& values, const Matrix& scales, std::size_t line,
-                          std::size_t column, std::size_t k) {
-    const double value = finite_value(values, line, column);
-    return own.is_scaled() ? value * finite_value(scales, line, k / own.scale_block) : value;
-  };
-  std::array<double, Patch::side> b{};
-  for (std::size_t k = first; k < end; ++k) {
-    for (std::size_t i = 0; i < own.m(); ++i) {
-      for (std::size_t j = 0; j < own.n() && (i == 0 || own.is_sparse()); ++j)
-        b[j] = scaled(own.b, own.scale_b, j, own.b_column(i, k), k);
-      const double a = scaled(own.a, own.scale_a, i, k, k);
-      for (std::size_t j = 0; j < Patch::side; ++j) sums[i * Patch::side + j] += a * b[j];
+/// For each column, the values of a patch's lines, times their scales.
+using Columns = std::vector<std::array<double, Patch::side>>;
+
+Columns columns_of(const Matrix& values, const Matrix& scales, std::size_t scale_block) {
+  Columns columns(values.columns());
+  const engine::cpu::ElementReader reader(values);
+  const engine::cpu::ElementReader scale_reader(scales);
+  std::vector<double> line(values.columns());
+  for (std::size_t i = 0; i < values.rows() && !line.empty(); ++i) {
+    reader.read({i * line.size(), line.size()}, line.data());
+    const std::size_t block = scale_block != 0 ? scale_block : line.size();
+    for (std::size_t first = 0; first < line.size(); first += block) {
+      const bool is_scaled = first / block < scales.columns();
+      const double scale = is_scaled ? finite_or_zero(scale_reader.at(i, first / block)) : 1;
+      for (std::size_t k = first; k < std::min(first + block, line.size()); ++k)
+        columns[k][i] = finite_or_zero(line[k]) * scale;
     }
   }
+  return columns;
 }
+
+/// The operands of a patch's outputs.
+class PatchFactors {
+ public:
+  explicit PatchFactors(const Operands& own)
+      : own_(own),
+        a_(columns_of(own.a, own.scale_a, own.scale_block)),
+        b_(columns_of(own.b, own.scale_b, own.scale_block * (own.is_sparse() ? 2UL : 1UL))) {}
+
+  /// Adds products `first` to `end` to their sums.
+  void advance(Patch::Sums& sums, std::size_t first, std::size_t end) const {
+    for (std::size_t i = 0; i < own_.m(); ++i) {
+      std::array<double, Patch::side> row;
+      std::copy_n(&sums[i * Patch::side], Patch::side, row.begin());
+      for (std::size_t k = first; k < end; ++k) {
+        const auto& b = b_[own_.b_column(i, k)];
+        for (std::size_t j = 0; j < Patch::side; ++j) row[j] += a_[k][i] * b[j];
+      }
+      std::ranges::copy(row, &sums[i * Patch::side]);
+    }
+  }
+
+ private:
+  const Operands& own_;
+  Columns a_;
+  Columns b_;
+};
 
 Sampler::Chain::Spot spot_at(const Matrix& c, std::size_t row, std::size_t column) {
   Sampler::Chain::Spot spot{row, column};
   for (std::size_t i = 0; i < std::min(Patch::side, c.rows()); ++i) {
     for (std::size_t j = 0; j < std::min(Patch::side, c.columns()); ++j)
-      spot.sums[i * Patch::side + j] = finite_value(c, row + i, column + j);
+      spot.sums[i * Patch::side + j] = finite_or_zero(c.value(row + i, column + j));
   }
   return spot;
 }
@@ -108,6 +131,7 @@ void Sampler::add(Chain& chain, const Operands& operands, std::size_t step, std:
     const Operands own =
         operands.outputs(spot.row, spot.column, std::min(Patch::side, operands.m()),
                          std::min(Patch::side, operands.n()));
+    const PatchFactors values(own);
     for (std::size_t k = 0; k < products; k += step) {
       const std::size_t end = std::min(k + step, products);
       const double priority = draw() / (chain.outputs_each * static_cast<double>(end - k));
@@ -121,7 +145,7 @@ void Sampler::add(Chain& chain, const Operands& operands, std::size_t step, std:
         patch.kind = kind;
         std::ranges::push_heap(heap_, {}, &Entry::priority);
       }
-      advance(spot.sums, own, k, end);
+      values.advance(spot.sums, k, end);
     }
   }
   chain.products += products;
