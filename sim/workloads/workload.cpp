@@ -117,23 +117,31 @@ std::vector<Outcome> run(Workload& workload, std::span<const Design> designs,
     options.scrutiny == Scrutiny::strict ? keys.refuse_idle() : keys.refuse_if_all_idle();
   };
   const auto compute = [&] { workload.compute_all(designs, options, outcomes); };
+  const auto find_power = [&] {
+    for (std::size_t i = 0; i < designs.size(); ++i)
+      outcomes[i].power = power_of(workload, designs[i], options, outcomes[i]);
+  };
   // The whole GPU is timed on one thread, which would leave the command's other cores idle.
   const Execution& execution = options.execution;
   if (timed_first && outcomes.size() == 1 && outcomes[0].time &&
       workload.computes_beside_timing() && current_caller == nullptr &&
       execution.level == values::Level::fast && execution.engine == values::EngineKind::cpu &&
       thread_count(execution.threads) > 1) {
-    side_by_side(price_and_check, compute);
+    side_by_side(
+        [&] {
+          price_and_check();
+          find_power();
+        },
+        compute);
   } else {
     price_and_check();
     compute();
+    if (options.timed && !timed_first) {
+      time_each(workload, designs, options.sm, outcomes);
+      price_each();
+    }
+    find_power();
   }
-  if (options.timed && !timed_first) {
-    time_each(workload, designs, options.sm, outcomes);
-    price_each();
-  }
-  for (std::size_t i = 0; i < designs.size(); ++i)
-    outcomes[i].power = power_of(workload, designs[i], options, outcomes[i]);
   if (options.scrutiny == Scrutiny::none) return outcomes;
   for (const Outcome& outcome : outcomes) {
     for (const std::string& warning : outcome.warnings) warn(warning);

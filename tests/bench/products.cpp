@@ -233,7 +233,9 @@ void threads_section() {
     double one = 0;
     double two = 0;
     fastest({files().timed(fmt::format("{} --threads 1", options), one),
-             files().timed(fmt::format("{} --threads 2", options), two)});
+             files().timed(fmt::format("{} --threads 2", options), two)},
+            // Both cores are seldom left alone for a whole run.
+            10);
     gain(work, one, two);
   }
   Work work(formats::f16, side, side, side);

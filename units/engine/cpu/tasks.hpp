@@ -18,7 +18,9 @@ struct Tasks {
   Tasks(std::size_t m, std::size_t n, int threads, std::size_t least_outputs) {
     constexpr std::size_t longest_side = 1024;
     constexpr std::size_t shortest_side = 64;  // The widest panel.
-    const std::size_t wanted = threads > 1 ? 4 * static_cast<std::size_t>(threads) : 1;
+    const auto is_enough = [takers = static_cast<std::size_t>(threads)](std::size_t tasks) {
+      return takers == 1 || tasks >= (tasks % takers == 0 ? 2 : 4) * takers;
+    };
     down = round_up(m, longest_side) / longest_side;
     across = round_up(n, longest_side) / longest_side;
     if (count() == 0) return;
@@ -26,7 +28,7 @@ struct Tasks {
       rows = round_up(round_up(m, down) / down, shortest_side);
       columns = round_up(round_up(n, across) / across, shortest_side);
       const bool smallest = rows == shortest_side && columns == shortest_side;
-      if (count() >= wanted || smallest || rows * columns < least_outputs) break;
+      if (is_enough(count()) || smallest || rows * columns < least_outputs) break;
     }
     down = round_up(m, rows) / rows;
     across = round_up(n, columns) / columns;
