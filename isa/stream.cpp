@@ -61,7 +61,9 @@ Space parse_a_from(std::string_view name) {
 
 std::vector<MeasuredStream> read_streams(const std::string& path) {
   std::vector<MeasuredStream> streams;
-  read_csv_table(path, limits, {column_names},
+  read_csv_table(path, limits,
+                 {.names = column_names,
+                  .other_kinds = "For whole kernels add --kernels, and for watts use --power"},
                  [&](auto cells, auto& marks) { streams.push_back(read_row(cells, marks)); });
   if (streams.empty()) {
     reject("{}: holds no stream; it needs a heading ({}) and a row for each", path,

@@ -156,13 +156,19 @@ void read_csv_table(const std::string& path, const TextLimits& limits, const Csv
   const std::vector<std::string>& names = columns.names;
   CsvLine heading("");
   std::vector<std::size_t> places;
-  std::size_t titles = 0;
+  std::vector<std::string> titles;
+  const auto refuse_titles = [&] {
+    reject("no line is a heading with the columns {}; the first is '{}'{}", join(names), titles[0],
+           columns.other_kinds.empty() ? "" : ". " + columns.other_kinds);
+  };
   const auto read_heading = [&](std::string_view text) {
     std::vector<std::string>& cells = (heading = CsvLine(text)).cells;
     for (std::string& cell : cells) std::ranges::replace(cell = lower_case(cell), ' ', '_');
     const auto times_in = [&](const std::string& name) { return std::ranges::count(cells, name); };
-    if (std::ranges::count_if(names, times_in) < 2 && ++titles <= max_csv_titles)
-      return warn(fmt::format("'{}' is skipped as a title", trim(text).substr(0, 80)));
+    if (std::ranges::count_if(names, times_in) < 2) {
+      titles.emplace_back(trim(text).substr(0, 80));
+      return titles.size() > max_csv_titles ? refuse_titles() : void();
+    }
     for (const std::string& name : names) {
       if (times_in(name) != 1) {
         reject("the heading has {} column '{}'; it needs {}",
@@ -172,6 +178,7 @@ void read_csv_table(const std::string& path, const TextLimits& limits, const Csv
     }
     if (cells.size() > names.size() && !columns.why_no_others.empty())
       reject("{}", columns.why_no_others);
+    for (const std::string& title : titles) warn(fmt::format("'{}' is skipped as a title", title));
   };
   DecimalMarks marks;
   for_each_csv_line(path, limits, [&](std::string_view text, std::size_t) {
@@ -186,6 +193,7 @@ void read_csv_table(const std::string& path, const TextLimits& limits, const Csv
     line.cells.resize(width);
     visit(transformed(places, [&](std::size_t place) { return line.cells[place]; }), marks);
   });
+  if (places.empty() && !titles.empty()) at_place(path, refuse_titles);
   at_place(path, [&] { marks.check(heading.separator); });
 }
 

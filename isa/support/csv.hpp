@@ -57,6 +57,8 @@ struct CsvColumns {
   std::size_t short_row = 0;
   /// Why the table may have no other columns; empty if it may.
   std::string why_no_others;
+  /// A sentence for a file with no such heading, on what reads the files that it may be.
+  std::string other_kinds;
 };
 
 /// Reads a table whose heading names its columns, in any order and case. Titles may stand above.

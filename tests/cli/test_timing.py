@@ -67,6 +67,20 @@ def test_bad_stream_files(guardbit, tmp_path, text, saying):
     guardbit.rejects("validate", "--timing", path, saying=[str(path), saying])
 
 
+@pytest.mark.parametrize(
+    ("name", "options", "saying"),
+    [
+        ("h200-kernels", [], "add --kernels"),
+        ("h200-power-gpt2", [], "use --power"),
+        ("h100-cycles", ["--kernels"], "leave out --kernels"),
+    ],
+)
+def test_a_table_of_another_kind_gets_one_message(guardbit, data, name, options, saying):
+    result = guardbit.run("validate", "--timing", *options, data / f"timing/{name}.csv", status=2)
+    (message,) = result.stderr.splitlines()
+    assert saying in message
+
+
 def test_whole_kernels_are_measured_on_the_gpu_at_hand(guardbit, gpu, data, tmp_path):
     """docs/results.md says how far the model is from these."""
     name = next((it for it in ("H100 80GB HBM3", "H200") if gpu.endswith(it)), None)

@@ -79,7 +79,8 @@ void read_kernel_rows(const std::vector<std::string>& paths,
                       const std::function<void(const KernelCells&)>& visit) {
   for (const std::string& path : paths) {
     bool is_empty = true;
-    read_csv_table(path, {.file_bytes = 1 << 20, .line_bytes = 1 << 16}, {kernel_columns},
+    read_csv_table(path, {.file_bytes = 1 << 20, .line_bytes = 1 << 16},
+                   {.names = kernel_columns, .other_kinds = "For streams, leave out --kernels"},
                    [&](std::vector<std::string> row, DecimalMarks&) {
                      is_empty = false;
                      visit(KernelCells(std::move(row)));
