@@ -40,15 +40,6 @@ gpu::Power power_of_case(const Unit& unit, const PowerCase& work, const Operands
   return *outcome.power;
 }
 
-/// Infinities, or nothing but zeros, would draw far less power than the file's own values.
-void refuse_lost_values(const std::string& name, const Matrix& converted) {
-  double largest = 0;
-  for (std::size_t i = 0; i < converted.size(); ++i)
-    largest = std::max(largest, std::abs(converted.value(0, i)));
-  if (name.find('.') != std::string::npos && (largest == 0 || std::isinf(largest)))
-    reject("{}: lies outside the range of {}; scale it", name, converted.format().name());
-}
-
 std::vector<PowerCheck::Row> read_power_rows(const std::vector<std::string>& paths,
                                              const Unit& unit, bool is_measured) {
   std::vector<PowerCheck::Row> rows;
@@ -65,9 +56,7 @@ std::vector<PowerCheck::Row> read_power_rows(const std::vector<std::string>& pat
     rows.push_back({{cells[0], cells[1], cells[2], folder}});
     if (is_measured) rows.back().measured = {number(3), number(4)};
     const PowerCase& work = rows.back().work;
-    const Operands operands = work.operands(power_instruction(unit, work).a);
-    refuse_lost_values(work.a, operands.a);
-    refuse_lost_values(work.b, operands.b);
+    work.operands(power_instruction(unit, work).a);  // Refuses bad ones before any is measured.
   };
   for (const std::string& path : paths) {
     const std::size_t before = rows.size();

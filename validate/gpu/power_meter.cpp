@@ -88,6 +88,11 @@ Matrix file_lines(const Format& format, const std::string& name, std::size_t lin
     if (format.is_integer()) x = std::round(format.is_signed ? x : std::abs(x));
     values.set(0, i, from_double(formats::f64, x).bits);
   }
+  // Infinities, or nothing but zeros, would draw far less power than the file's own values.
+  if (const Converted top = from_double(format, largest);
+      format.bits() != 8 && (top.overflowed || top.flushed)) {
+    reject("{}: lies outside the range of {}; scale it", name, format.name());
+  }
   matrices::ConversionCounts unused;
   return matrices::quantise(values, format, {}, unused);
 }
