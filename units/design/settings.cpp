@@ -12,123 +12,8 @@ namespace {
 
 using arithmetic::Parameters;
 using arithmetic::Rule;
-using arithmetic::Term, arithmetic::b1_fused_terms, arithmetic::has_fraction_bits,
-    arithmetic::max_floor, arithmetic::max_fused_terms, arithmetic::parse_rule;
+using arithmetic::Term, arithmetic::has_fraction_bits, arithmetic::parse_rule;
 using Text = std::string_view;
-
-bool any_rule(Rule) { return true; }
-bool float_rule(Rule rule) { return rule != Rule::integer; }
-bool named_float_rule(Rule rule) { return rule != Rule::integer && rule != Rule::tree; }
-bool is_none(Text value) { return lower_case(value) == "none"; }
-
-/// For a key that takes other words too.
-bool parse_switch_or(Text text, Text others) {
-  try {
-    return parse_switch(text);
-  } catch (const InputError&) {
-    reject("'{}' is neither true nor false, nor {}", text, others);
-  }
-}
-
-struct Key {
-  Text name;
-  RunPart part;
-  bool (*applies)(Rule);
-  void (*store)(Parameters&, Text value, const Unit&);
-};
-
-template <bool Parameters::* member>
-void store_switch(Parameters& p, Text value, const Unit&) {
-  p.*member = parse_switch(value);
-}
-
-constexpr Key keys[] = {
-    {"rule", RunPart::step, any_rule,
-     [](Parameters& p, Text value, const Unit&) { p.rule = parse_rule(value); }},
-    {"fused_terms", RunPart::step, any_rule,
-     [](Parameters& p, Text value, const Unit&) {
-       // check_parameters() allows b1's K for integers alone.
-       const bool is_b1s = whole_number(value) == b1_fused_terms;
-       p.fused_terms = is_b1s ? b1_fused_terms : parse_whole_number(value, 1, max_fused_terms);
-     }},
-    {"fraction_bits", RunPart::gates, has_fraction_bits,
-     [](Parameters& p, Text value, const Unit&) {
-       p.fraction_bits =
-           parse_whole_number(value, arithmetic::min_fraction_bits, arithmetic::max_fraction_bits);
-     }},
-    {"result_bits", RunPart::gates, named_float_rule,
-     [](Parameters& p, Text value, const Unit&) {
-       // Its range is the accumulator's, which check_parameters() knows.
-       const auto bits = whole_number(value);
-       if (!bits || *bits < 2 || *bits > formats::f64.fraction_bits) {
-         reject(
-             "'{}' is out of range; it may be from 2 to the result type's fraction bits: 23 for "
-             "f32, 10 for f16",
-             value);
-       }
-       p.result_bits = static_cast<int>(*bits);
-     }},
-    {"alignment_rounding", RunPart::gates, has_fraction_bits,
-     [](Parameters& p, Text value, const Unit&) { p.alignment_rounding = parse_rounding(value); }},
-    {"result_rounding", RunPart::gates, named_float_rule,
-     [](Parameters& p, Text value, const Unit&) { p.result_rounding = parse_rounding(value); }},
-    {"sticky_bit", RunPart::gates, has_fraction_bits, store_switch<&Parameters::sticky_bit>},
-    {"floor", RunPart::gates, arithmetic::is_truncated,
-     [](Parameters& p, Text value, const Unit&) {
-       p.floor.reset();
-       if (!is_none(value)) p.floor = parse_whole_number(value, -max_floor, max_floor);
-     }},
-    // resolve() reads this one first, since the defaults of others depend on it.
-    {"accumulator", RunPart::gates, float_rule,
-     [](Parameters& p, Text value, const Unit& unit) {
-       p.fixed = names_fixed_point(value);
-       if (!p.fixed) unit.format(value);
-     }},
-    {"fixed_bits", RunPart::gates, float_rule,
-     [](Parameters& p, Text value, const Unit&) {
-       p.fixed_bits = parse_whole_number(value, 2, arithmetic::max_fixed_bits);
-     }},
-    {"fixed_fraction_bits", RunPart::gates, float_rule,
-     [](Parameters& p, Text value, const Unit&) {
-       p.fixed_fraction_bits = parse_whole_number(value, -max_floor, max_floor);
-     }},
-    {"fixed_overflow", RunPart::gates, float_rule,
-     [](Parameters& p, Text value, const Unit&) {
-       p.fixed_overflow = arithmetic::parse_overflow(value);
-     }},
-    {"promote_every", RunPart::gates, float_rule,
-     [](Parameters& p, Text value, const Unit&) {
-       p.promote_every =
-           is_none(value) ? 0 : parse_whole_number(value, 0, arithmetic::max_promote_every);
-     }},
-    {"random_bits", RunPart::random, float_rule,
-     [](Parameters& p, Text value, const Unit&) {
-       p.random_bits = parse_whole_number(value, 1, most_random_bits);
-     }},
-    {"flush_inputs", RunPart::bits, float_rule,
-     [](Parameters& p, Text value, const Unit&) {
-       p.flush_keeps_sign = lower_case(value) == "signed";
-       p.flush_inputs = p.flush_keeps_sign || parse_switch_or(value, "signed");
-     }},
-    {"flush_results", RunPart::bits, named_float_rule,
-     [](Parameters& p, Text value, const Unit&) {
-       const std::optional<arithmetic::FlushTest> test = parse_flush_results(value);
-       p.flush_results = test.has_value();
-       p.flush_test = test.value_or(arithmetic::FlushTest::rounded);
-     }},
-    {"nan", RunPart::nan, float_rule,
-     [](Parameters& p, Text value, const Unit&) { p.nan = arithmetic::parse_nan_result(value); }},
-    {"widen", RunPart::gates, float_rule,
-     [](Parameters& p, Text value, const Unit& unit) {
-       p.widen.reset();
-       if (!is_none(value)) p.widen = unit.format(value);
-     }},
-    {"interleave", RunPart::step_order, any_rule,
-     [](Parameters& p, Text value, const Unit&) {
-       p.interleave = parse_whole_number(value, 0, max_fused_terms);
-     }},
-    {"c_last", RunPart::step_end, any_rule, store_switch<&Parameters::c_last>},
-};
 
 constexpr Text rate_key = "rate";
 constexpr Text seed_key = "seed";
@@ -138,11 +23,6 @@ std::uint64_t parse_seed(Text text) {
   if (!seed || *seed < 0)
     reject("'{}' is out of range; it may be a whole number from 0 to {}", text, INT64_MAX);
   return *seed;
-}
-
-/// A fixed-point register cuts products too, though its rule has no F.
-bool applies(const Key& key, Rule rule, bool fixed) {
-  return key.applies(rule) || (fixed && key.name == "alignment_rounding");
 }
 
 constexpr Text energy_key = "energy_scale";
@@ -160,12 +40,6 @@ double parse_rate(Text text) {
     reject("'{}' is out of range; it may be a number from 1/4096 to 256", text);
   }
   return *rate;
-}
-
-/// Null for a key that is not about arithmetic.
-const Key* find_key(Text name) {
-  const Key* key = std::ranges::find(keys, name, &Key::name);
-  return key == std::end(keys) ? nullptr : key;
 }
 
 /// A type's own name, or else a mode's.
@@ -285,7 +159,7 @@ const Setting* outdating(const Setting& setting, const std::vector<Setting>& set
   const Setting* rule = last_of(settings, "rule");
   if (setting.layer >= rule->layer) return nullptr;
   const Rule chosen = parse_rule(rule->value);
-  if (!applies(*find_key(setting.key), chosen, is_fixed(accumulator))) return rule;
+  if (!find_arithmetic_key(setting.key)->applies(chosen, is_fixed(accumulator))) return rule;
   if (setting.key == "fused_terms" && chosen == Rule::fma) return rule;
   // A narrow R goes with the F that it matched: an exact sum is not rounded to 13 bits.
   if (setting.key == "result_bits" && is_inherited(setting, rule) && !has_fraction_bits(chosen) &&
@@ -297,17 +171,8 @@ const Setting* outdating(const Setting& setting, const std::vector<Setting>& set
 
 }  // namespace
 
-std::optional<arithmetic::FlushTest> parse_flush_results(std::string_view text) {
-  using arithmetic::FlushTest;
-  for (const FlushTest test : {FlushTest::unbounded, FlushTest::unrounded}) {
-    if (lower_case(trim(text)) == name_of(test)) return test;
-  }
-  if (parse_switch_or(text, "unbounded, nor unrounded")) return FlushTest::rounded;
-  return std::nullopt;
-}
-
 std::vector<std::string> mode_keys() {
-  std::vector<std::string> names = texts_of(keys, &Key::name);
+  std::vector<std::string> names = texts_of(arithmetic_keys(), &ArithmeticKey::name);
   names.emplace_back(rate_key);
   names.emplace_back(energy_key);
   return names;
@@ -318,7 +183,7 @@ RunPart part_of(std::string_view key) {
   if (key == convert_key) return RunPart::step;
   if (key == seed_key) return RunPart::seed;
   if (key == energy_key) return RunPart::energy;
-  if (const Key* arithmetic = find_key(key)) return arithmetic->part;
+  if (const ArithmeticKey* arithmetic = find_arithmetic_key(key)) return arithmetic->part;
   return std::ranges::find(timing_keys(), key, &TimingKey::name)->part;
 }
 
@@ -330,7 +195,7 @@ void check_setting(const Unit& unit, const Setting& setting) {
       parse_energy_scale(setting.value);
     } else {
       Parameters scratch;
-      find_key(setting.key)->store(scratch, setting.value, unit);
+      find_arithmetic_key(setting.key)->store(scratch, setting.value, unit);
     }
   });
 }
@@ -344,7 +209,7 @@ void add_setting(Unit& unit, std::string_view name, std::string_view value, std:
     at_place(setting.where, [&] {
       // The work's type need not be one of the unit's.
       if (dot != std::string::npos) setting.selector = unit.format(full.substr(0, dot)).name();
-      if (!is_none(setting.value)) read_input_type(unit, setting.value);
+      if (!names_none(setting.value)) read_input_type(unit, setting.value);
     });
     unit.settings.push_back(std::move(setting));
     return;
@@ -394,10 +259,6 @@ double rate_of(const Mode& mode, const Instruction& instruction,
   return rate != nullptr ? parse_rate(rate->value) : 1;
 }
 
-bool names_fixed_point(std::string_view accumulator) {
-  return lower_case(trim(accumulator)) == "fixed";
-}
-
 bool rounds_stochastically(const Unit& unit, const Instruction& instruction) {
   try {
     return unit.arithmetic(instruction).is_stochastic();
@@ -429,7 +290,7 @@ std::optional<Setting> overriding(const Unit& unit, const Instruction& instructi
   const Setting* last = last_of(settings, setting.key);
   if (last->selector != setting.selector) return *last;
   const Setting* later =
-      find_key(last->key) ? outdating(*last, settings, unit, instruction) : nullptr;
+      find_arithmetic_key(last->key) ? outdating(*last, settings, unit, instruction) : nullptr;
   return later != nullptr ? std::optional(*later) : std::nullopt;
 }
 
@@ -478,7 +339,7 @@ Arithmetic resolve(const Unit& unit, const Mode& mode, const Instruction& instru
   Format accumulator = own != nullptr && !is_fixed(own) ? unit.format(own->value) : instruction.d;
   if (const Setting* every = last_of(settings, "promote_every"); every && is_fixed(own)) {
     Parameters scratch;
-    find_key(every->key)->store(scratch, every->value, unit);
+    find_arithmetic_key(every->key)->store(scratch, every->value, unit);
     if (scratch.promote_every != 0) accumulator = formats::f32;
   }
 
@@ -488,13 +349,13 @@ Arithmetic resolve(const Unit& unit, const Mode& mode, const Instruction& instru
   if (rule == Rule::tree) p.nodes = mode.nodes;
 
   for (const Setting& setting : settings) {
-    const Key* key = find_key(setting.key);
+    const ArithmeticKey* key = find_arithmetic_key(setting.key);
     if (key == nullptr || outdating(setting, settings, unit, instruction) != nullptr) continue;
     if (key->name.starts_with("fixed_") && !is_fixed(own)) {
       reject("{}: {} means nothing without accumulator: fixed, which {} lacks", setting.where,
              key->name, subject);
     }
-    if (!applies(*key, rule, is_fixed(own))) {
+    if (!key->applies(rule, is_fixed(own))) {
       reject("{}: {} means nothing for the {} rule, which {} follows", setting.where, key->name,
              name_of(rule), subject);
     }

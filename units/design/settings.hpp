@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "isa/support/yaml_file.hpp"
+#include "units/design/arithmetic_keys.hpp"
 #include "units/design/parts.hpp"
 #include "units/design/unit.hpp"
 
@@ -41,9 +42,6 @@ double rate_of(const Mode& mode, const Instruction& instruction,
 /// silicon.
 double energy_scale_of(const Unit& unit, const Instruction& instruction);
 
-/// Whether the value of `accumulator` is `fixed`, and so names no format.
-bool names_fixed_point(std::string_view accumulator);
-
 /// False too if the instruction's arithmetic cannot be resolved.
 bool rounds_stochastically(const Unit& unit, const Instruction& instruction);
 
@@ -63,8 +61,5 @@ std::optional<std::string> last_value(const Unit& unit, const Instruction& instr
 
 /// A sentence that names the inherited width, F or R, which holds back a wider other one; or empty.
 std::string narrower_width(const Unit& unit, const Instruction& instruction);
-
-/// Nothing if results are kept.
-std::optional<arithmetic::FlushTest> parse_flush_results(std::string_view text);
 
 }  // namespace guardbit::design
