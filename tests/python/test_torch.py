@@ -453,3 +453,12 @@ def test_each_product_of_a_block_draws_its_own_random_bits():
     assert not torch.equal(*twice(1))
     assert torch.equal(twice(1), twice(1))
     assert not torch.equal(twice(1)[1], twice(2)[1])
+
+
+@pytest.mark.parametrize("make", [Unit, str])
+def test_a_block_at_each_step_rounds_without_bias(make):
+    x, unit, steps = torch.full((1, 16), 1 + 1 / 32), make("hopper"), []
+    for _ in range(200):
+        with simulate(unit, type="e4m3", scaling="none", convert="sr", errors=False):
+            steps.append(x @ torch.eye(16))
+    assert torch.allclose(torch.cat(steps).mean(0), x, atol=0.02)

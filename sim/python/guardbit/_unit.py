@@ -1,5 +1,6 @@
 """Designs."""
 
+import itertools
 import os
 from collections.abc import Mapping
 
@@ -24,6 +25,7 @@ class Unit:
         self._name = os.fspath(name)
         self._settings = {**(set or {}), **settings}
         self._native = _native.Unit(self._name, self._set_options())
+        self._restarted()
         # A sweep or another process reads the file again, perhaps from another folder.
         if os.path.isfile(self._name) and ("." in self._name or os.sep in self._name):
             self._name = os.path.abspath(self._name)
@@ -34,6 +36,11 @@ class Unit:
         unit = cls(name)
         unit._native, unit._is_checked = _native.Unit(name, fixed).varied(varied), True
         return unit
+
+    def _restarted(self) -> "Unit":
+        """The products that `simulate` runs on it are numbered, and each number has its draws."""
+        self._products = itertools.count()
+        return self
 
     def info(self) -> Record:
         """What `guardbit list --unit NAME --json` prints."""

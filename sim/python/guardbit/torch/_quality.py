@@ -79,7 +79,7 @@ class Judge:
     def sequence(self, unit: Unit, index: int, keywords: Options) -> Record:
         exact, format_alone, _ = self._exact(unit._name, index, keywords["engine"])
         try:
-            with simulate(unit, **self._keywords | keywords):
+            with simulate(unit._restarted(), **self._keywords | keywords):
                 found = self._subject.run(index)
         except InputError as error:
             raise InvalidDesign(error) from None
@@ -105,9 +105,9 @@ class Judge:
         for name, members in groups.items():
             try:
                 chosen: Options = self._keywords | keywords | {"only": members.__contains__}
-                block = simulator_block(unit, **chosen)
+                block = simulator_block(unit._restarted(), **chosen)
                 exactly: Options = chosen | {"exact": True, "level": "fast"}
-                exact = simulator_block(unit, **exactly)
+                exact = simulator_block(unit._restarted(), **exactly)
                 errors = SumErrors(block.handler, exact.handler)
                 with intercept(replace(block, handler=errors)):
                     found = self._subject.run(0)
@@ -121,7 +121,7 @@ class Judge:
 
     def _run_exactly(self, unit: str, index: int, engine: Engine) -> tuple[Outputs, Record, Report]:
         own = self._own(index)
-        with simulate(unit, **self._keywords, exact=True, engine=engine) as report:
+        with simulate(Unit(unit), **self._keywords, exact=True, engine=engine) as report:
             exact = self._subject.run(index)
         if not report.layers:
             raise InputError("no product ran on the unit, so no design could change it")

@@ -25,6 +25,7 @@ from guardbit.torch._work import Attention, Product
 
 P = ParamSpec("P")
 _TILE_KEYS = 128
+_PRODUCTS_OF_NAMED_UNITS = itertools.count()
 
 
 def _total_error(result: Tensor, truth: Tensor) -> float:
@@ -68,6 +69,7 @@ class _Simulator:
         promote: int | None,
         report: Report,
         timed: bool,
+        products: Iterator[int],
     ) -> None:
         self._forward = forward
         self._backward = backward  # For A's gradient and for B's, if they are wanted.
@@ -76,7 +78,7 @@ class _Simulator:
         self._report = report
         self._timed = timed
         self._has_ended = False
-        self._products = itertools.count()
+        self._products = products
         self._called: set[Tally] = set()
         self._warned_of: set[object] = set()
         # A model has few shapes, and each is timed once.
@@ -320,6 +322,8 @@ def simulator_block(
     The gradients of those products run on the unit too, wherever backward() is called, unless
     `backward` is False. They may have their own `gradient_type` and `gradient_unit`.
     """
+    # A loop may open a block at every step, and no two steps may draw the same random bits.
+    products = unit._products if isinstance(unit, Unit) else _PRODUCTS_OF_NAMED_UNITS
     unit = as_unit(unit)
     if exact:
         if type is None:
@@ -356,7 +360,7 @@ def simulator_block(
     elif gradient_type is not None or gradient_unit is not None:
         raise InputError("backward=False leaves no use for gradient_type or gradient_unit")
     report = Report(str(unit) if gradient_unit is None else f"{unit}, with gradients on {design}")
-    simulator = _Simulator(forward, gradients, options, promote, report, timed)
+    simulator = _Simulator(forward, gradients, options, promote, report, timed, products)
     layers, left_alone = Layers(only, skip), report._left_alone
     return Block(simulator, layers, left_alone, backward=backward, attention=attention)
 
