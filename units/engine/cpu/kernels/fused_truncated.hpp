@@ -152,12 +152,8 @@ class FusedKernel {
       unrolled<tile_rows>(
           [&](int i) { negatives[i] += look_up(&negative_products[a->signs[i]], signs); });
     };
-    for (int i = 0; i < tile_rows; ++i) {
-      const RunOfA* const end = a + unsigned(runs_) / tile_rows;
-      do {
-        add_run();
-        ++b, ++later_a, ++later_b;
-      } while (++a != end);
+    for (int i = 0, due = 0; i < tile_rows; ++i) {
+      for (due += runs_; due > 0; due -= tile_rows, ++a, ++b, ++later_a, ++later_b) add_run();
       meanwhile(i);
     }
     unrolled<tile_rows>([&](int i) {
@@ -228,11 +224,12 @@ template <class Real>
 constexpr Kernels::Fused fused_kernel() {
   using Layout = FusedLayout<Real>;
   if constexpr (Layout::tile_rows > 1 && vector_bytes > 16) {
-    constexpr int products = Layout::tile_rows * sign_run;
+    // In doubles, shorter steps do not repay their start and end.
+    constexpr int products = Layout::in_floats ? sign_run : 4 * sign_run;
     static_assert(sizeof(typename Layout::RunOfB) <=
                   sizeof(typename Layout::RunOfA) / Layout::tile_rows * float_panel);
-    return {products, sizeof(typename Layout::RunOfA) / products, pack_fused_a<Real>,
-            pack_fused_b<Real>, run_fused<Real>};
+    return {products, sizeof(typename Layout::RunOfA) / (Layout::tile_rows * sign_run),
+            pack_fused_a<Real>, pack_fused_b<Real>, run_fused<Real>};
   }
   return {};
 }

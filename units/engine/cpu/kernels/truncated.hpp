@@ -28,15 +28,6 @@ struct Stages {
   Stage* end;
 };
 
-template <class Products>
-inline void find_powers(const Products& products, const float* c, int floor, Stage& stage) {
-  const Bytes codes = products.codes(floor);
-  unrolled<panel_vectors>([&](int v) {
-    stage.power[v] =
-        larger(power_bits(codes, v), load<Ints>(c + v * float_lanes) & float_exponent_mask);
-  });
-}
-
 template <int length>
 [[gnu::noinline, gnu::flatten]] void find_exponents(const FloatPlan& plan,
                                                     const FloatProducts<length>& first_row,
@@ -45,7 +36,11 @@ template <int length>
   const int floor = larger(plan.floor, int{FloatPlan::least_exponent});
   const int least_c = plan.least_c_exponent;
   for (Stage* stage = stages.begin; stage != stages.end; ++stage, c += float_panel) {
-    find_powers(products, c, floor, *stage);
+    const Bytes codes = products.codes(floor);
+    unrolled<panel_vectors>([&](int v) {
+      stage->power[v] =
+          larger(power_bits(codes, v), load<Ints>(c + v * float_lanes) & float_exponent_mask);
+    });
     if (least_c > 1 - float_bias) {
       unrolled<panel_vectors>([&](int v) {
         const Ints is_normal = (load<Ints>(c + v * float_lanes) & float_exponent_mask) != 0;
@@ -118,7 +113,6 @@ class TruncatedKernel {
   TruncatedKernel(const FloatPlan& plan, const Block<float>& block)
       : plan_(plan),
         block_(block),
-        floor_(larger(plan.floor, int{FloatPlan::least_exponent})),
         least_sure_(
             least_sure_exponent(block, plan.fraction_bits + plan.product_bits, plan.fraction_bits)),
         may_wrap_(!wide && sum_bound(plan) > 0x1p31),
@@ -131,14 +125,11 @@ class TruncatedKernel {
     if (least_sure_ > larger(plan_.floor, -float_bias)) [[unlikely]] {
       doubt_low_exponents(block_, row, rows, first, end, least_sure_, true);
     }
-    const bool in_one_pass = vector_bytes == 64 && plan_.only_cuts();
-    if (!in_one_pass) find_exponents(plan_, products, c_at(row, 0), stages);
-    const Words largest = in_one_pass ? one_pass(products, c_at(row, 0), stages)
-                                      : add(products, c_at(row, 0), stages);
+    find_exponents(plan_, products, c_at(row, 0), stages);
+    const Words largest = add(products, c_at(row, 0), stages);
     if (may_wrap_ && any_lane(Longs(largest >= unwrapped_))) [[unlikely]] {
       for (int i = 0; i < rows; ++i) doubt_wrapped_sums(row + i, all[i]);
     }
-    if (in_one_pass) return;
     plan_.only_cuts() ? cut_results<wide>(plan_, c_at(row, 0), stages)
                       : round_in_doubles(plan_, block_, row, first, stages, wide);
   }
@@ -186,28 +177,6 @@ class TruncatedKernel {
     });
   }
 
-  /// With 32 registers the short stages can hide behind the long one, a row ahead of it or behind.
-  /// Returns the largest magnitudes among the sums, as add() does.
-  [[gnu::noinline, gnu::flatten]] Words one_pass(const Products& first_row, float* c,
-                                                 Stages stages) const {
-    Products products = first_row;
-    const int floor = floor_;
-    const int fraction_bits = plan_.fraction_bits;
-    const int result_bits = plan_.result_bits;
-    Words largest{};
-    find_powers(products, c, floor, *stages.begin);
-    for (Stage* stage = stages.begin; stage != stages.end; ++stage, c += float_panel) {
-      const Products own = products;
-      products.next_row();
-      if (stage + 1 != stages.end) find_powers(products, c + float_panel, floor, stage[1]);
-      add_terms(own, c, fraction_bits, *stage, largest);
-      cut_result<wide>(*stage, fraction_bits, result_bits, c);
-    }
-    return largest;
-  }
-
-  // Apart, the stages have all the registers to themselves.
-
   /// Returns the largest magnitudes among the sums.
   [[gnu::noinline, gnu::flatten]] Words add(const Products& first_row, const float* c,
                                             Stages stages) const {
@@ -229,7 +198,6 @@ class TruncatedKernel {
 
   const FloatPlan plan_;
   const Block<float> block_;
-  const int floor_;
   const int least_sure_;
   const bool may_wrap_;
   const std::uint32_t unwrapped_;  ///< A sum that looks smaller than this did not wrap.
