@@ -74,7 +74,7 @@ build_program() {
 install_in_venv() {
   cmp -s "$2" "$1/${2##*/}" && return
   echo "Installing $2 in $1" >&2
-  "$python" -m venv "$1"
+  "$python" -m venv --clear "$1"
   "$1/bin/pip" install -q -r "$2" >&2
   cp "$2" "$1"
 }
