@@ -100,6 +100,13 @@ def test_the_cycles_of_our_own_kernel(guardbit, data, page):
     assert_table(table(page, "Own kernel"), found)
 
 
+def test_an_h100s_board_power(guardbit, data, page):
+    options = [data / "timing/h100-power.csv", "--set=idle_watts=125"]
+    report = guardbit.json("validate", "--power", *options, status=1)
+    mean, worst = report["mean_error"], report["worst_error"]
+    assert f"{mean:.1%} on average and {worst:.0%} at worst" in " ".join(page.split())
+
+
 def test_the_cost_models_errors(guardbit, root, page):
     report = guardbit.json("refit", root / "units/cost/runs.csv")
     designs, pairs = report["held_out"], report["width_pairs"]

@@ -244,8 +244,9 @@ CostModel fit_model(std::span<const SynthesisRun> runs) {
     const auto& [price, part_areas, energy] = result_of(run);
     const Structure structure(run.design());
     for (std::size_t i = 0; i < rtl::part_count; ++i) {
-      // A part that is almost only wires must not outweigh the others of its kind.
-      const double scale = std::max(part_areas.at(i), price.area / 1000);
+      // Judged against the part alone, one that is mostly wires would pull every estimate down.
+      // Judged against the design, a small part's growth with width would hardly count.
+      const double scale = std::sqrt(std::max(part_areas.at(i), price.area / 1000) * price.area);
       parts.at(i).add(structure.parts.at(i), part_areas.at(i), scale);
     }
     const double logic = std::reduce(part_areas.begin(), part_areas.end());

@@ -10,16 +10,22 @@ from statistics import mean
 
 import numpy as np
 
-# Those that make up a thousandth or more of the dot units' area, when all of ASAP7 is offered.
+# The smallest for each function of up to six inputs, which is all that synthesis takes from ASAP7.
 CELLS = """
-    DFFHQNx1 INVxp67 BUFx2 XOR2xp5 XNOR2xp5 MAJx2 MAJIxp5
+    DFFHQNx1 INVxp67 BUFx2 XOR2xp5 XNOR2xp5 MAJx2 MAJIxp5 A2O1A1Ixp33 O2A1O1Ixp33 A2O1A1O1Ixp25
     NAND2xp5 NAND3xp33 NAND4xp25 NAND5xp2 NOR2xp33 NOR3xp33 NOR4xp25 NOR5xp2
-    AND2x2 AND3x1 AND4x1 OR2x2 OR3x1 OR4x1 AO21x1 OA21x2 A2O1A1Ixp33 O2A1O1Ixp33 A2O1A1O1Ixp25
-    AOI21xp5 AOI22xp5 AOI31xp33 AOI33xp33 AOI211xp5 AOI321xp33
-    OAI21xp5 OAI22xp5 OAI31xp33 OAI32xp33 OAI211xp5
+    AND2x2 AND3x1 AND4x1 AND5x1 OR2x2 OR3x1 OR4x1 OR5x1
+    AO21x1 AO22x1 AO31x2 AO32x1 AO33x2 AO211x2 AO221x1 AO222x2
+    OA21x2 OA22x2 OA31x2 OA33x2 OA211x2 OA221x2 OA222x2
+    AOI21xp5 AOI22xp5 AOI31xp33 AOI32xp33 AOI33xp33
+    AOI211xp5 AOI221xp5 AOI222xp33 AOI311xp33 AOI321xp33
+    OAI21xp5 OAI22xp5 OAI31xp33 OAI32xp33 OAI33xp33
+    OAI211xp5 OAI221xp5 OAI222xp33 OAI311xp33 OAI321xp33
 """
-SLEWS = (10, 30, 90)
-LOADS = (0.5, 2, 6)
+# ASAP7's own points, on both sides of a typical net. A coarser table misjudges the cells' relative
+# delays by 3%, which makes the mapper choose other structures and moves a path by 6%.
+SLEWS = (10, 20, 40, 80)
+LOADS = (0.72, 1.44, 5.76)
 
 HEADING = """\
 /* Guardbit's default library, written by write_cells.py. Its areas, capacitances, delays, energies
