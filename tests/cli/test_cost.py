@@ -1,4 +1,4 @@
-"""The cost model: what it is fitted to, its errors, and its place in reports. None needs Yosys."""
+"""The cost model: what it is fitted to, its errors, and its place in reports."""
 
 import subprocess
 import sys
@@ -54,6 +54,21 @@ def test_the_plot_is_of_the_shipped_runs(root):
     script = [sys.executable, root / "units/cost/plot_widths.py"]
     plot = subprocess.run(script, capture_output=True, text=True, check=True).stdout
     assert plot == (root / "docs/cost-widths.svg").read_text()
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "accumulator=fixed fixed_bits=49 fixed_fraction_bits=18 fixed_overflow=saturate",
+        "fraction_bits=23 result_bits=10 result_rounding=sr",
+    ],
+)
+def test_the_delay_of_a_limit_or_a_draw_is_within_the_stated_error(gemm, synth, settings):
+    options = [f"--set={it}" for it in ["fused_terms=8", *settings.split()]]
+    estimate, real = gemm(*options), synth("synth", "--type=e4m3", *options)
+    error = estimate["cost"]["delay_error"]
+    assert estimate["delay_ratio"] == pytest.approx(real["delay_ratio"], rel=error)
 
 
 def test_the_base_unit_keeps_its_clock(gemm):

@@ -153,8 +153,14 @@ int draft_register(Drafter& d, const SharedNode& node, const Sum& sum) {
   d.input("variant", variant);
   d.input("head", d.whole(sum.head));
   d.input("magnitude", d.whole(sum.magnitude));
-  // Its limit is a gate or two for each bit.
-  d.phase({negation(sum.width.bits()), {Part::complement, uses.count(), {1.0 * code_bits}}});
+  // Its limit is a gate or two for each bit, behind the negation. All wait for the test of the
+  // sum's top bits, unless they wrap.
+  const bool wraps = std::ranges::all_of(uses.values, [](const RegisterUse& it) {
+    return it.fixed.overflow == arithmetic::Overflow::wrap;
+  });
+  PartUse negated = negation(sum.width.bits());
+  negated.levels += std::log2(code_bits) / (wraps ? 4 : 2);
+  d.phase({negated, {Part::complement, uses.count(), {1.0 * code_bits}}});
   return d.output("code", code_bits, code_bits);
 }
 

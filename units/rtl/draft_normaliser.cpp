@@ -122,10 +122,14 @@ class FloatNormaliser {
   }
 
   /// `bits` are those that the widest variant which rounds keeps. With none, it only masks.
-  std::vector<PartUse> rounder(int bits) const {
+  std::vector<PartUse> rounder(int bits, int draw) const {
     if (bits == 0) return {};
     const double more_variants = variants_.count() - 1;
-    return {{Part::rounder, 1, {1.0 * bits, more_variants * kept_bits_}, std::log2(bits)}};
+    // The increment waits for the draw's carry.
+    return {{Part::rounder,
+             1,
+             {1.0 * (bits + draw), more_variants * kept_bits_},
+             std::log2(bits) + std::log2(1 + draw)}};
   }
 
   void add_phases(Drafter& d, int side_bits) const {
@@ -163,8 +167,8 @@ class FloatNormaliser {
     d.phase({{Part::result_exponent, 1, {1.0 * room_bits_, 1.0 * steps}, std::log2(room_bits_)}},
             waiting_bits + steps + bits_);
     d.phase({shifter}, waiting_bits + kept_bits_ + 3);
-    d.phase(rounder(window_bits + window_draw_), side_bits + result_draw_ + kept_bits_ + 4);
-    d.phase(rounder(rounded_bits + result_draw_), side_bits + result_bits_ + 2);
+    d.phase(rounder(window_bits, window_draw_), side_bits + result_draw_ + kept_bits_ + 4);
+    d.phase(rounder(rounded_bits, result_draw_), side_bits + result_bits_ + 2);
     d.phase({packer});
   }
 
