@@ -100,7 +100,9 @@ def test_the_cycles_of_our_own_kernel(guardbit, data, page):
     assert_table(table(page, "Own kernel"), found)
 
 
-def test_an_h100s_board_power(guardbit, data, page):
+def test_the_boards_power(guardbit, data, page):
+    fitted = guardbit.json("validate", "--power", data / "timing/h200-power.csv", "--unit=h200")
+    assert f"fitted | {fitted['mean_error']:.1%} | {fitted['worst_error']:.1%} |" in page
     options = [data / "timing/h100-power.csv", "--set=idle_watts=125"]
     report = guardbit.json("validate", "--power", *options, status=1)
     mean, worst = report["mean_error"], report["worst_error"]
