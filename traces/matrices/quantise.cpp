@@ -183,12 +183,15 @@ Matrix quantise_elements(const Matrix& values, const Format& to, std::optional<R
 }
 
 double tensor_scale(const Matrix& values, double reach) {
-  double most = 0;
+  ValueBlock largest{};
   for_each_block(values, [&](std::size_t, std::size_t, const ValueBlock& block) {
-    const double own = largest_size(block);
-    if (std::isfinite(own)) return void(most = std::max(most, own));
-    for (const double x : block) most = std::isfinite(x) ? std::max(most, std::abs(x)) : most;
+    for (std::size_t i = 0; i < block.size(); ++i) {
+      const double size = std::abs(block[i]);
+      const double finite = size != INFINITY ? size : 0;
+      largest[i] = finite > largest[i] ? finite : largest[i];
+    }
   });
+  const double most = std::ranges::max(largest);
   if (most == 0) return 1;
   using Limits = std::numeric_limits<float>;
   return std::clamp<double>(most / reach, Limits::min(), Limits::max());

@@ -5,7 +5,6 @@
 #include <bit>
 #include <boost/multiprecision/cpp_int.hpp>
 #include <cmath>
-#include <cstring>
 
 #include "isa/number.hpp"
 #include "isa/support/error.hpp"
@@ -265,18 +264,7 @@ void Expansions::add_row_to(std::size_t row, double* values) const {
     prefetch(tile + to_next_row, tile_columns_);
     const std::size_t count = std::min(tile_columns_, columns_ - column);
     const double* first = &limbs_[0][tile];
-    std::size_t j = 0;
-    // Most sums fit one limb, and are taken four at a time.
-    for (; two_limbs_at_most && j + 4 <= count; j += 4) {
-      std::array<Bits, 4> rest{};
-      if (second != nullptr) std::memcpy(rest.data(), second + tile + j, sizeof rest);
-      if ((rest[0] | rest[1] | rest[2] | rest[3]) << 1 != 0) break;
-      double* to = values + column + j;
-      const std::array sums{to[0] + first[j], to[1] + first[j + 1], to[2] + first[j + 2],
-                            to[3] + first[j + 3]};
-      std::ranges::copy(sums, to);
-    }
-    for (; j < count; ++j) {
+    for (std::size_t j = 0; j < count; ++j) {
       double& value = values[column + j];
       if (two_limbs_at_most && (second == nullptr || second[tile + j] == 0)) {
         value += first[j];

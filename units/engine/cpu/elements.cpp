@@ -29,17 +29,8 @@ const float* table_of(const Format& format) {
 template <class Word, class Real, class Decode>
 void read_words(const Matrix& matrix, Stride from, Real* to, std::size_t to_step, Decode decode) {
   const std::uint8_t* bytes = matrix.bytes().data() + from.first * sizeof(Word);
-  std::size_t i = 0;
-  // The compiler vectorises runs of a fixed length, where no table is needed.
-  constexpr std::size_t run = 8;
-  for (; sizeof(Word) > 2 && from.step == 1 && to_step == 1 && i + run <= from.count; i += run) {
-    Word words[run];
-    std::memcpy(words, bytes + i * sizeof(Word), sizeof words);
-#pragma GCC unroll 8
-    for (std::size_t j = 0; j < run; ++j) to[i + j] = static_cast<Real>(decode(words[j]));
-  }
 #pragma GCC unroll 4
-  for (; i < from.count; ++i) {
+  for (std::size_t i = 0; i < from.count; ++i) {
     Word word;
     std::memcpy(&word, bytes + i * from.step * sizeof word, sizeof word);
     to[i * to_step] = static_cast<Real>(decode(word));
