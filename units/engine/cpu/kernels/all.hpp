@@ -7,12 +7,16 @@
 
 #include "units/engine/cpu/kernels/exact.hpp"
 #include "units/engine/cpu/kernels/fixed.hpp"
-#include "units/engine/cpu/kernels/fused_truncated.hpp"
 #include "units/engine/cpu/kernels/group_scaled.hpp"
 #include "units/engine/cpu/kernels/native.hpp"
 #include "units/engine/cpu/kernels/rounded_down.hpp"
 #include "units/engine/cpu/kernels/tree.hpp"
 #include "units/engine/cpu/kernels/truncated.hpp"
+
+// The portable set may have no fused multiply-add.
+#if GUARDBIT_VECTOR_BYTES > 16
+#include "units/engine/cpu/kernels/fused_truncated.hpp"
+#endif
 
 namespace guardbit::engine::cpu {
 namespace {
@@ -21,8 +25,10 @@ constexpr Kernels all_kernels{
     .vector_bytes = vector_bytes,
     .prepare_floats = prepare_floats,
     .truncated = run_truncated,
+#if GUARDBIT_VECTOR_BYTES > 16
     .fused_floats = fused_kernel<float>(),
     .fused_doubles = fused_kernel<double>(),
+#endif
     .stochastic = vector_bytes > 16 ? run_stochastic : nullptr,
     .rounded_down = run_rounded_down,
     .group_scaled = run_group_scaled,

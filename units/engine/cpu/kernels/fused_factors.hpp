@@ -39,6 +39,15 @@ struct FusedLayout {
   static int rows_taken(int rows) { return rows < 2 * tile_rows ? 0 : rows - rows % tile_rows; }
 };
 
+/// How many of the block's first rows the fused kernel takes. It takes none beside tiny factors.
+template <class Real>
+int fused_rows(const FloatPlan& plan, const Block<float>& block) {
+  const int least_sure =
+      least_sure_exponent(block, plan.fraction_bits + plan.product_bits, plan.fraction_bits);
+  return least_sure > larger(plan.floor, -float_bias) ? 0
+                                                      : FusedLayout<Real>::rows_taken(block.rows);
+}
+
 /// Goes through the steps of a block's tiles, a group of rows at a time. A group has two tiles at
 /// least, so a tile never needs the results of the one just before it.
 class TileWalk {
@@ -109,7 +118,7 @@ template <class Real>
         const std::ptrdiff_t at = std::ptrdiff_t{walk.row + i} * block.products + k;
         __builtin_memcpy(given[i], block.a + at, sizeof given[i]);
         __builtin_memcpy(run->codes[i], block.a_exponents + at, sizeof given[i]);
-        run->signs[i] = signs_of_four(given[i]) << sign_run;
+        run->signs[i] = _mm_movemask_ps(load<__m128>(given[i])) << sign_run;
       });
       store(run->factors, fused_factors<Real>(given[0], 1));
     }
@@ -117,9 +126,9 @@ template <class Real>
 }
 
 template <class Real>
-[[gnu::flatten]] void pack_fused_b(const FloatPlan&, const Block<float>& block, void* to) {
+[[gnu::flatten]] void pack_fused_b(const FloatPlan& plan, const Block<float>& block, void* to) {
   using Layout = FusedLayout<Real>;
-  if (Layout::rows_taken(block.rows) == 0) return;
+  if (fused_rows<Real>(plan, block) == 0) return;
   auto* run = static_cast<typename Layout::RunOfB*>(to);
   for (std::ptrdiff_t first = 0; first < block.products; first += sign_run, ++run) {
     Words signs{};

@@ -98,7 +98,7 @@ class FusedKernel {
         result_bits_(plan.result_bits),
         lift_(in_floats ? (2 * (float_point - plan.fraction_bits) + 1) << 22
                         : (2 * (1023 - float_bias + 52 - plan.fraction_bits) + 1) << 19),
-        unwrapped_(wide ? 0 : static_cast<std::uint32_t>(0x1p32 - sum_bound(plan))) {}
+        unwrapped_(wide ? 0 : unwrapped_limit(plan)) {}
 
   /// Sets the sums to 1.5 × 2^(E − F + their fraction bits) + c.
   void begin(Tile& tile, int i) const {
@@ -107,7 +107,7 @@ class FusedKernel {
     const float* at = tile.c + i * float_panel;
     unrolled<panel_vectors>([&](int v) {
       const Floats c = in_register(load<Floats>(at + v * float_lanes));
-      const Ints power = larger(power_bits(codes, v), Ints(c) & float_exponent_mask);
+      const Ints power = step_power(codes, v, c);
       const Ints units = truncate(c * units_under(power, fraction_bits_));
       row.power[v] = power;
       if constexpr (in_floats) {
@@ -200,9 +200,7 @@ class FusedKernel {
 /// For a plan that only_cuts(). It leaves odd rows and tiny factors to run_truncated().
 template <class Real>
 void run_fused(const FloatPlan& plan, const Block<float>& block) {
-  const bool any_tiny = least_sure_exponent(block, plan.fraction_bits + plan.product_bits,
-                                            plan.fraction_bits) > larger(plan.floor, -float_bias);
-  const int rows = any_tiny ? 0 : FusedLayout<Real>::rows_taken(block.rows);
+  const int rows = fused_rows<Real>(plan, block);
   if (rows != 0) {
     const RoundingMode mode(Rounding::rz);
     // Sums in floats are too short to wrap.
@@ -219,11 +217,11 @@ void run_fused(const FloatPlan& plan, const Block<float>& block) {
   run_truncated(plan, rest);
 }
 
-/// A tile of one row would wait for its loads, and 16 bytes may have no fused multiply-add.
+/// A tile of one row would wait for its loads.
 template <class Real>
 constexpr Kernels::Fused fused_kernel() {
   using Layout = FusedLayout<Real>;
-  if constexpr (Layout::tile_rows > 1 && vector_bytes > 16) {
+  if constexpr (Layout::tile_rows > 1) {
     // In doubles, shorter steps do not repay their start and end.
     constexpr int products = Layout::in_floats ? sign_run : 4 * sign_run;
     static_assert(sizeof(typename Layout::RunOfB) <=

@@ -85,6 +85,7 @@ inline Bytes add_saturating(Bytes x, Bytes y) {
   return Bytes(_mm512_adds_epu8(__m512i(x), __m512i(y)));
 }
 inline Words absolute(Words x) { return Words(_mm512_maskz_abs_epi32(0xFFFF, __m512i(x))); }
+/// In a table of 16 entries.
 inline Bytes look_up(const std::uint8_t* table, Bytes x) {
   const __m512i entries = _mm512_maskz_broadcast_i32x4(0xFFFF, load<__m128i>(table));
   return Bytes(_mm512_shuffle_epi8(entries, __m512i(x)));
@@ -143,11 +144,6 @@ inline Ints truncate(Floats x) {
 }
 inline Bytes add_saturating(Bytes x, Bytes y) { return smaller(x, Bytes(~y)) + y; }
 inline Words absolute(Words x) { return smaller(x, Words(-x)); }
-/// In a table of 16 entries.
-inline Bytes look_up(const std::uint8_t* table, Bytes x) {
-  for (int i = 0; i < vector_bytes; ++i) x[i] = table[x[i]];
-  return x;
-}
 /// Each lane holds two signed 16-bit integers, and gives their dot product.
 inline Words pair_products(Words x, Words y) {
 #if defined(__SSE2__)
@@ -191,15 +187,6 @@ inline Doubles round_lanes(Doubles x) {
 }
 
 #endif
-
-inline unsigned signs_of_four(const float* x) {
-#if defined(__SSE2__)
-  return _mm_movemask_ps(load<__m128>(x));
-#else
-  const Words signs = load<Words>(x) >> 31;
-  return signs[0] | signs[1] << 1 | signs[2] << 2 | signs[3] << 3;
-#endif
-}
 
 /// Lane i comes from lane place(i) of x, whose lanes those of y follow.
 template <class Place>

@@ -16,6 +16,16 @@ inline double sum_bound(const FloatPlan& plan) {
 /// Whether 32 bits are too few for the sums, even if those near their bound are doubted.
 inline bool may_wrap_often(const FloatPlan& plan) { return sum_bound(plan) > 0x1.2p31; }
 
+/// Unless may_wrap_often(), a sum that looks smaller than this did not wrap.
+inline std::uint32_t unwrapped_limit(const FloatPlan& plan) {
+  return static_cast<std::uint32_t>(0x1p32 - sum_bound(plan));
+}
+
+/// The bits of 2^E for the panel's vector v, from its products' codes and its c.
+inline Ints step_power(Bytes codes, int v, Floats c) {
+  return larger(power_bits(codes, v), Ints(c) & float_exponent_mask);
+}
+
 /// One row's step across a panel, on its way through the stages.
 struct Stage {
   Ints power[panel_vectors];  ///< The bits of 2^E.
@@ -37,10 +47,8 @@ template <int length>
   const int least_c = plan.least_c_exponent;
   for (Stage* stage = stages.begin; stage != stages.end; ++stage, c += float_panel) {
     const Bytes codes = products.codes(floor);
-    unrolled<panel_vectors>([&](int v) {
-      stage->power[v] =
-          larger(power_bits(codes, v), load<Ints>(c + v * float_lanes) & float_exponent_mask);
-    });
+    unrolled<panel_vectors>(
+        [&](int v) { stage->power[v] = step_power(codes, v, load<Floats>(c + v * float_lanes)); });
     if (least_c > 1 - float_bias) {
       unrolled<panel_vectors>([&](int v) {
         const Ints is_normal = (load<Ints>(c + v * float_lanes) & float_exponent_mask) != 0;
@@ -116,7 +124,7 @@ class TruncatedKernel {
         least_sure_(
             least_sure_exponent(block, plan.fraction_bits + plan.product_bits, plan.fraction_bits)),
         may_wrap_(!wide && sum_bound(plan) > 0x1p31),
-        unwrapped_(may_wrap_ ? static_cast<std::uint32_t>(0x1p32 - sum_bound(plan)) : 0) {}
+        unwrapped_(may_wrap_ ? unwrapped_limit(plan) : 0) {}
 
   void step(int row, int rows, int first, int end) const {
     Stage all[row_group];
@@ -200,7 +208,7 @@ class TruncatedKernel {
   const Block<float> block_;
   const int least_sure_;
   const bool may_wrap_;
-  const std::uint32_t unwrapped_;  ///< A sum that looks smaller than this did not wrap.
+  const std::uint32_t unwrapped_;
 };
 
 /// Under Rounding::sr in alignment. The thread rounds toward zero, so a draw that is added to a
