@@ -195,8 +195,9 @@ TEST_P(Engines, MatchOnFp8AtEveryNarrowWidth) {
 
 // The fused kernels keep several tiles in hand, and take rows in groups.
 TEST_P(Engines, MatchWhateverRowsAreLeftOver) {
-  for (const char* name : {"wgmma.m64n8k32.f32.e4m3.e4m3", "wgmma.m64n8k16.f32.f16.f16"}) {
-    const Arithmetic arithmetic = arithmetic_of("hopper", name);
+  for (const Arithmetic& arithmetic : {arithmetic_of("hopper", "wgmma.m64n8k32.f32.e4m3.e4m3"),
+                                       arithmetic_of("hopper", "wgmma.m64n8k16.f32.f16.f16"),
+                                       arithmetic_of("cdna3", "v_mfma_f32_32x32x8_f16")}) {
     for (std::size_t rows = 1; rows <= 42; ++rows)
       ASSERT_TRUE(agrees(arithmetic, sample(arithmetic, rows, 64, 1 + rows % 3 * 32)));
   }
@@ -234,6 +235,61 @@ TEST_P(Engines, CutTheWindowOfTheRoundedDownRules) {
     const Arithmetic arithmetic = arithmetic_of("cdna3", name);
     for (const Data data : {Data::normal, Data::wide})
       ASSERT_TRUE(agrees(arithmetic, sample(arithmetic, 64, 64, 32, data)));
+  }
+}
+
+// Short significands make ties and exact zeros, and c lies anywhere from far below to far above.
+TEST_P(Engines, RoundDownBesideAnyC) {
+  for (int bits = 22; bits <= 26; ++bits) {
+    const Arithmetic arithmetic = arithmetic_of(
+        "cdna3", "v_mfma_f32_32x32x8_f16",
+        {fmt::format("fraction_bits={}", bits), fmt::format("fused_terms={}", 8 >> bits % 2)});
+    for (const int reach : {2, 30, 95}) {
+      arithmetic::Problem problem = sample(arithmetic, 64, 64, 8, Data::half_zeros);
+      for (Matrix* factors : {&problem.operands.a, &problem.operands.b}) {
+        for (std::size_t i = 0; i < factors->size() / 2; ++i)
+          factors->set(0, i, factors->get(0, i) & (i < 128 ? 0xFC00 : 0xFC03));
+      }
+      for (std::size_t i = 0; i < problem.c.size(); ++i) {
+        const Bits kept = i % 3 == 0 ? 0x8000'0000 : 0x807F'FFFF;
+        problem.c.set(0, i, (random_() & kept) | (127 - reach + up_to(2 * reach)) << 23);
+      }
+      ASSERT_TRUE(agrees(arithmetic, problem));
+    }
+  }
+}
+
+// The CPU skips alignment where the scales and c show that it would cut nothing.
+TEST_P(Engines, CutGroupsWhoseScalesOrCLieApart) {
+  for (int trial = 0; trial < designs(160); ++trial) {
+    const Arithmetic arithmetic =
+        arithmetic_of("blackwell", "tcgen05.m128n8k64.f32.e2m1.e2m1.ue4m3.block16",
+                      {fmt::format("fraction_bits={}", 19 + up_to(17)),
+                       trial % 2 == 0 ? "result_rounding=rz" : "result_rounding=ru"});
+    arithmetic::Problem problem = sample(arithmetic, 5, 16, 64, static_cast<Data>(trial % 3));
+    for (Matrix* scales : {&problem.operands.scale_a, &problem.operands.scale_b}) {
+      const std::size_t spread = up_to(0x7D);
+      const std::size_t least = up_to(0x7E - spread);
+      for (std::size_t i = 0; i < scales->size(); ++i) scales->set(0, i, least + up_to(spread));
+    }
+    const std::size_t exponent = 100 + up_to(64);
+    for (std::size_t i = 0; i < problem.c.size(); ++i)
+      problem.c.set(0, i, trial % 5 == 0 ? 0 : (random_() & 0x807F'FFFF) | exponent << 23);
+    ASSERT_TRUE(agrees(arithmetic, problem));
+  }
+}
+
+// A large c is the first to cut the last place of the products, which rounding up would show.
+TEST_P(Engines, CutTheLastPlaceOfAGroup) {
+  const Arithmetic arithmetic =
+      arithmetic_of("blackwell", "tcgen05.m128n8k64.f32.e2m1.e2m1.ue4m3.block16",
+                    {"fraction_bits=23", "result_rounding=ru"});
+  arithmetic::Problem problem = sample(arithmetic, 16, 16, 64);
+  for (Matrix* scales : {&problem.operands.scale_a, &problem.operands.scale_b})
+    std::ranges::fill(scales->bytes(), 0x39);
+  for (Bits exponent = 127; exponent < 160; ++exponent) {
+    for (std::size_t i = 0; i < problem.c.size(); ++i) problem.c.set(0, i, exponent << 23);
+    ASSERT_TRUE(agrees(arithmetic, problem));
   }
 }
 

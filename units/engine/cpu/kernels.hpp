@@ -84,6 +84,8 @@ struct FloatPlan {
   int sum_bits;
   int window_bits;
   int reach;  ///< Of c, under the grouped rule; otherwise 0.
+  /// Under the Group-scaled rule, that of a product whose scales' exponents are 0.
+  int last_place;
 
   // Under Rounding::sr. The sites of the terms come before c's, and a window's follows it.
   int random_bits;
@@ -94,6 +96,15 @@ struct FloatPlan {
   /// subnormal or overflows, and the thread's rounding mode does the work.
   [[gnu::always_inline]] bool only_cuts() const {
     return rounding == Rounding::rz && least_c_exponent == formats::f32.min_exponent();
+  }
+
+  /// Whether a rounded-down design has real hardware's roundings and guard bits, and its sums fit
+  /// 31 bits.
+  [[gnu::always_inline]] bool has_hardware_cuts() const {
+    return alignment == Rounding::rd && rounding == Rounding::rne &&
+           result_bits == formats::f32.fraction_bits && sum_bits == fraction_bits + 8 &&
+           window_bits == fraction_bits + 7 && fused_terms <= 32 &&
+           (std::int64_t{4} * fused_terms + 4) << fraction_bits <= std::int64_t{1} << 31;
   }
 };
 
@@ -119,24 +130,27 @@ struct ExactTile {
 };
 
 struct Kernels {
+  using FloatKernel = void (*)(const FloatPlan&, const Block<float>&);
+
   int vector_bytes;
 
   Extent (*prepare_floats)(const lanes::FactorPlan&, const Elements<float>&);
-  void (*truncated)(const FloatPlan&, const Block<float>&);
-  /// The same, faster, for dense operands and equal steps. It packs its prepared operands again.
+  FloatKernel truncated;
+  /// A faster form, for dense operands and equal steps. It packs its prepared operands again.
   struct Fused {
     int products = 0;  ///< A step has a multiple of this. With 0, there is no such kernel.
     std::size_t packed_bytes = 0;  ///< For each element.
     void (*pack_a)(const FloatPlan&, const Block<float>&, void* to) = nullptr;
     void (*pack_b)(const FloatPlan&, const Block<float>&, void* to) = nullptr;
-    void (*truncated)(const FloatPlan&, const Block<float>&) = nullptr;
+    FloatKernel run = nullptr;
   };
   Fused fused_floats;
   Fused fused_doubles;
+  Fused fused_rounded_down;
   /// Truncated, with Rounding::sr in alignment. Null without a fused multiply-add.
-  void (*stochastic)(const FloatPlan&, const Block<float>&);
-  void (*rounded_down)(const FloatPlan&, const Block<float>&);
-  void (*group_scaled)(const FloatPlan&, const Block<float>&);
+  FloatKernel stochastic;
+  FloatKernel rounded_down;
+  FloatKernel group_scaled;
 
   Extent (*prepare_tree)(const lanes::FactorPlan&, const Elements<double>&);
   void (*tree)(const lanes::Program&, const Block<double>&);

@@ -85,11 +85,13 @@ bool add_group_cuts(const Arithmetic& arithmetic, FloatPlan& plan) {
   const arithmetic::Cut& cut = *arithmetic.tree.nodes.back().terms.front().cut;
   plan.alignment = cut.rounding;
   plan.sum_bits = cut.fraction_bits;
+  plan.last_place =
+      last_place(it.a) + last_place(it.b) - (it.scale ? 2 * it.scale->fraction_bits : 0);
   const int product_bits = it.a.max_exponent() + it.b.max_exponent() + plan.product_bits;
   return std::ldexp(std::ldexp(plan.fused_terms, product_bits) + 2, plan.sum_bits) <= 0x1p53;
 }
 
-using FloatKernel = void (*)(const FloatPlan&, const Block<float>&);
+using FloatKernel = Kernels::FloatKernel;
 
 FloatKernel float_kernel(const Kernels& kernels, const Arithmetic& arithmetic, FloatPlan& plan) {
   if (add_group_cuts(arithmetic, plan)) return kernels.group_scaled;
@@ -112,16 +114,20 @@ bool fuses_in_floats(const Instruction& it, const FloatPlan& plan) {
          std::ldexp(4.0 * plan.fused_terms + 3, plan.fraction_bits) <= 0x1p22;
 }
 
-/// Null if neither takes this Truncated design.
-const Kernels::Fused* fused_kernel(const Kernels& kernels, const Instruction& instruction,
-                                   const FloatPlan& plan) {
-  const auto takes_steps = [&](const Kernels::Fused& it) {
-    return it.products != 0 && plan.fused_terms % it.products == 0;
+/// Null if none can stand in for `plain`.
+const Kernels::Fused* fused_kernel(const Kernels& kernels, FloatKernel plain,
+                                   const Instruction& instruction, const FloatPlan& plan) {
+  const auto if_steps_suit = [&](const Kernels::Fused& it) {
+    return it.products != 0 && plan.fused_terms % it.products == 0 ? &it : nullptr;
   };
-  if (!plan.only_cuts() || plan.products % plan.fused_terms != 0) return nullptr;
-  if (takes_steps(kernels.fused_floats) && fuses_in_floats(instruction, plan))
-    return &kernels.fused_floats;
-  return takes_steps(kernels.fused_doubles) ? &kernels.fused_doubles : nullptr;
+  if (plan.products % plan.fused_terms != 0) return nullptr;
+  if (plain == kernels.rounded_down && plan.has_hardware_cuts() && plan.reach == 0 &&
+      plan.fraction_bits >= plan.result_bits) {
+    return if_steps_suit(kernels.fused_rounded_down);
+  }
+  if (plain != kernels.truncated || !plan.only_cuts()) return nullptr;
+  return if_steps_suit(fuses_in_floats(instruction, plan) ? kernels.fused_floats
+                                                          : kernels.fused_doubles);
 }
 
 std::optional<Method<float>> cut_products(const Kernels& kernels, const Arithmetic& arithmetic,
@@ -129,9 +135,8 @@ std::optional<Method<float>> cut_products(const Kernels& kernels, const Arithmet
   std::optional<FloatPlan> settings = float_plan(arithmetic);
   const FloatKernel run = settings ? float_kernel(kernels, arithmetic, *settings) : nullptr;
   if (run == nullptr) return std::nullopt;
-  const Kernels::Fused* fused = run == kernels.truncated && !sparse
-                                    ? fused_kernel(kernels, arithmetic.instruction, *settings)
-                                    : nullptr;
+  const Kernels::Fused* fused =
+      sparse ? nullptr : fused_kernel(kernels, run, arithmetic.instruction, *settings);
   // A fused sum in floats holds 2^(E − F + 23), and its cut must lie above the tiny products.
   const int margin = fused == &kernels.fused_floats ? 20 : 0;
   const int least_c_exponent = FloatPlan::least_exponent + margin;
@@ -142,7 +147,7 @@ std::optional<Method<float>> cut_products(const Kernels& kernels, const Arithmet
                        .prepare = kernels.prepare_floats,
                        .a = plan.a,
                        .b = plan.b,
-                       .run = std::bind_front(fused != nullptr ? fused->truncated : run, *settings),
+                       .run = std::bind_front(fused != nullptr ? fused->run : run, *settings),
                        .least_c = std::ldexp(1.0F, least_c_exponent),
                        .most_c = std::ldexp(1.0F, most_c_exponent + 1),
                        .knows_specials = false,

@@ -44,7 +44,6 @@ struct Pack {
   void add_line(const Side& side, std::size_t line, std::size_t first, std::size_t count,
                 std::size_t at, std::size_t step) {
     const std::size_t real = first < side.length ? std::min(count, side.length - first) : 0;
-    side.values.prefetch(line + 3, first, count);
     if (real != 0) side.values.read({line * side.length + first, real}, &values[at], step);
     if (side.scale_block != 0) {
       side.scales.read_repeated(line, first, real, side.scale_block, &scales[at], step);
@@ -231,6 +230,7 @@ class PackedProduct {
 
   void pack_rows(std::size_t first, std::size_t count) {
     for (std::size_t row = 0; row < height_; ++row) {
+      rows_.values.prefetch(rows_.lines[row] + 3, first, count);
       a_.add_line(rows_, rows_.lines[row], first, count, row * count, 1);
     }
     std::size_t doubted = height_;
@@ -270,9 +270,15 @@ class PackedProduct {
     const std::size_t count = (columns.count + (operands_.is_sparse() ? 1 : 0)) * width_;
     const std::size_t written = lanes_in(panel) == width_ ? columns.count * width_ : 0;
     b_.blank(written, count - written);
-    for (std::size_t lane = 0; lane < lanes_in(panel); ++lane) {
-      b_.add_line(lanes_, lanes_.lines[panel * width_ + lane], columns.first, columns.count, lane,
-                  width_);
+    // The lanes interleave in a part that stays in the first cache.
+    constexpr std::size_t part = 64;
+    for (std::size_t k = 0; k < columns.count; k += part) {
+      for (std::size_t lane = 0; lane < lanes_in(panel); ++lane) {
+        const std::size_t line = lanes_.lines[panel * width_ + lane];
+        const std::size_t length = std::min(part, columns.count - k);
+        lanes_.values.prefetch(line + width_, columns.first + k, length);
+        b_.add_line(lanes_, line, columns.first + k, length, k * width_ + lane, width_);
+      }
     }
     b_.prepare(method_, lanes_, count, true, [&](std::size_t at) {
       for (std::size_t row = 0; row < height_; ++row) {

@@ -2,7 +2,7 @@
 
 // GCC would move the unrolled additions to the end, and run out of registers.
 #ifndef __clang__
-#pragma GCC optimize("no-tree-reassoc", "no-tree-ter", "fp-contract=off")
+#pragma GCC optimize("no-tree-reassoc", "no-tree-ter", "no-tree-scev-cprop", "fp-contract=off")
 #endif
 
 #include "units/engine/cpu/kernels/exact.hpp"
@@ -17,6 +17,10 @@
 #if GUARDBIT_VECTOR_BYTES > 16
 #include "units/engine/cpu/kernels/fused_truncated.hpp"
 #endif
+// With narrower vectors, a tile in doubles would be one row, and wait for its loads.
+#if GUARDBIT_VECTOR_BYTES == 64
+#include "units/engine/cpu/kernels/fused_rounded_down.hpp"
+#endif
 
 namespace guardbit::engine::cpu {
 namespace {
@@ -26,8 +30,12 @@ constexpr Kernels all_kernels{
     .prepare_floats = prepare_floats,
     .truncated = run_truncated,
 #if GUARDBIT_VECTOR_BYTES > 16
-    .fused_floats = fused_kernel<float>(),
-    .fused_doubles = fused_kernel<double>(),
+    .fused_floats = fused_kernel<float>(sign_run, run_fused<float>),
+#endif
+#if GUARDBIT_VECTOR_BYTES == 64
+    // Shorter steps do not repay their start and end.
+    .fused_doubles = fused_kernel<double>(4 * sign_run, run_fused<double>),
+    .fused_rounded_down = fused_kernel<double>(sign_run, run_fused_rounded_down),
 #endif
     .stochastic = vector_bytes > 16 ? run_stochastic : nullptr,
     .rounded_down = run_rounded_down,

@@ -63,6 +63,14 @@ template <class Sum>
           adder.high = exact_multiply_add(a[k], R::read(b + offsets[k]), adder.high);
         return;
       }
+      if (!Sum::is_pair && !limits && plan.cut.rounding != Rounding::sr) {
+        for (int k = first; k < end; ++k) {
+          const R units = R::read(b + offsets[k]) * (a[k] * plan.cut.units);
+          adder.high = exact_multiply_add(lanes::rounded(units, plan.cut.rounding), plan.cut.unit,
+                                          adder.high);
+        }
+        return;
+      }
       const Draws draws(block, own_row, at % double_panel, first, plan.random_bits);
       for (int k = first; k < end; ++k) {
         R x = R::read(b + offsets[k]) * a[k];

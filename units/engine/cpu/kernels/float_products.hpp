@@ -39,7 +39,7 @@ inline Ints exponent_of(Floats x) { return (size_bits(x) >> float_point) - float
   const Ints from_scale = spread<Ints>(plan.exponent_from_scale ? -1 : 0);
   const Ints flush = spread<Ints>(plan.flush ? -1 : 0);
   Ints largest = lowest;
-  Ints smallest{};
+  Ints smallest = spread<Ints>(most_factor_exponent);
   Ints any_refused{};
   for (std::size_t first = 0; first < elements.count; first += float_panel) {
     Words codes{};
@@ -60,7 +60,7 @@ inline Ints exponent_of(Floats x) { return (size_bits(x) >> float_point) - float
       const Ints kept = Ints(x) & ~(zero | (exponent < lowest));
       store(elements.values + at, wild ? spread<Floats>(refused<float>) : Floats(kept));
       any_refused |= wild;
-      smallest = smaller(smallest, exponent);
+      smallest = zero ? smallest : smaller(smallest, exponent);
       exponent = larger(exponent & ~wild, lowest);
       largest = larger(largest, exponent);
       const auto code = Words((code_of_one - exponent) | zero) & 0xFF;
@@ -72,7 +72,7 @@ inline Ints exponent_of(Floats x) { return (size_bits(x) >> float_point) - float
     });
     if (elements.in_panel) store(elements.exponents + first / panel_vectors, codes);
   }
-  Extent extent{0, least_factor_exponent, any_lane(Longs(any_refused))};
+  Extent extent{most_factor_exponent, least_factor_exponent, any_lane(Longs(any_refused))};
   for (int i = 0; i < float_lanes; ++i) {
     extent.smallest_exponent = smaller(extent.smallest_exponent, int{smallest[i]});
     extent.largest_exponent = larger(extent.largest_exponent, int{largest[i]});
@@ -168,10 +168,15 @@ class FloatProducts {
   std::ptrdiff_t count_;
 };
 
+/// Moves the byte of the panel's vector v into a float's exponent. The other bits are any.
+inline Floats exponent_at(Words bytes, int v) {
+  const int shift = float_point - 8 * v;
+  return Floats(shift > 0 ? bytes << shift : bytes >> -shift);
+}
+
 /// The bits of 2^exponent for the panel's vector v.
 inline Ints power_bits(Bytes codes, int v) {
-  const int shift = float_point - 8 * v;
-  return ~Ints(shift > 0 ? Words(codes) << shift : Words(codes) >> -shift) & float_exponent_mask;
+  return ~Ints(exponent_at(Words(codes), v)) & float_exponent_mask;
 }
 
 /// 2^(F − E), from the bits of 2^E.

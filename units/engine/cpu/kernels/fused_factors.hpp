@@ -1,7 +1,9 @@
 #pragma once
 
-// How fused_truncated.hpp wants its operands. It says why the factors are not quite those given.
+// What the fused kernels share. fused_truncated.hpp says why the factors are not quite those given.
 
+#include <array>
+#include <bit>
 #include <type_traits>
 
 #include "units/engine/cpu/kernels/float_products.hpp"
@@ -11,6 +13,21 @@ namespace {
 
 /// Products go in runs of this many, whose signs are counted together.
 constexpr int sign_run = 4;
+
+/// By the signs of a run of a's above those of a run of b's: how many products are negative.
+constexpr auto negative_products = [] {
+  std::array<std::uint8_t, 1 << 2 * sign_run> counts{};
+  for (unsigned i = 0; i < counts.size(); ++i)
+    counts[i] = std::popcount((i ^ i >> sign_run) % (1 << sign_run));
+  return counts;
+}();
+
+/// Of each lane, for the panel's vector v.
+inline Words byte_of(Bytes x, int v) {
+  Words places;
+  unrolled<float_lanes>([&](int i) { places[i] = 0x8080'8000 + i % 4 * 4 + v; });
+  return Words(look_up(x, Bytes(places)));
+}
 
 /// `Real` is float if a step's sum fits 23 bits, and otherwise double.
 template <class Real>
@@ -35,6 +52,35 @@ struct FusedLayout {
     Bytes signs;  ///< As the codes, with a bit for each factor.
   };
 
+  /// What a tile has gathered from some runs.
+  struct Totals {
+    Sums sums[tile_rows][across];
+    Bytes codes[tile_rows];
+    Bytes negatives[tile_rows] = {};
+
+    void add_products(const RunOfA& a, const RunOfB& b, int k) {
+      Sums x[tile_rows];
+      unrolled<tile_rows>([&](int i) { x[i] = spread<Sums>(a.factors[i][k]); });
+      unrolled<across>([&](int v) {
+        const Sums y = in_register(b.factors[k][v]);
+        unrolled<tile_rows>([&](int i) { sums[i][v] = fused(x[i], y, sums[i][v]); });
+      });
+    }
+
+    void raise_codes(const RunOfA& a, const RunOfB& b, int k) {
+      const Bytes y = in_register(b.codes[k]);
+      unrolled<tile_rows>([&](int i) {
+        codes[i] = smaller(codes[i], add_saturating(Bytes(spread<Words>(a.codes[i][k])), y));
+      });
+    }
+
+    void count_negatives(const RunOfA& a, const RunOfB& b) {
+      const Bytes signs = in_register(b.signs);
+      unrolled<tile_rows>(
+          [&](int i) { negatives[i] += look_up(table_at(&negative_products[a.signs[i]]), signs); });
+    }
+  };
+
   /// A block's first rows, that make two whole tiles or more.
   static int rows_taken(int rows) { return rows < 2 * tile_rows ? 0 : rows - rows % tile_rows; }
 };
@@ -42,10 +88,24 @@ struct FusedLayout {
 /// How many of the block's first rows the fused kernel takes. It takes none beside tiny factors.
 template <class Real>
 int fused_rows(const FloatPlan& plan, const Block<float>& block) {
-  const int least_sure =
-      least_sure_exponent(block, plan.fraction_bits + plan.product_bits, plan.fraction_bits);
+  const int least_sure = least_sure_exponent(block, plan.fraction_bits + plan.product_bits,
+                                             larger(plan.fraction_bits, plan.sum_bits));
   return least_sure > larger(plan.floor, -float_bias) ? 0
                                                       : FusedLayout<Real>::rows_taken(block.rows);
+}
+
+inline Block<float> rows_from(int row, Block<float> block) {
+  block.rows -= row;
+  block.a += std::ptrdiff_t{row} * block.products;
+  block.a_exponents += std::ptrdiff_t{row} * block.products;
+  block.d += std::ptrdiff_t{row} * float_panel;
+  block.doubts += std::ptrdiff_t{row} * float_panel;
+  return block;
+}
+
+/// From E's biased exponent, in a double's place, to the upper word of 1.5 × 2^(E − F + 52).
+inline std::int32_t doubles_lift(const FloatPlan& plan) {
+  return (2 * (1023 - float_bias + 52 - plan.fraction_bits) + 1) << 19;
 }
 
 /// Goes through the steps of a block's tiles, a group of rows at a time. A group has two tiles at
@@ -147,6 +207,16 @@ template <class Real>
     }
     run->signs = Bytes(signs);
   }
+}
+
+/// For steps of a multiple of `products`.
+template <class Real>
+constexpr Kernels::Fused fused_kernel(int products, Kernels::FloatKernel run) {
+  using Layout = FusedLayout<Real>;
+  static_assert(sizeof(typename Layout::RunOfB) <=
+                sizeof(typename Layout::RunOfA) / Layout::tile_rows * float_panel);
+  return {products, sizeof(typename Layout::RunOfA) / (Layout::tile_rows * sign_run),
+          pack_fused_a<Real>, pack_fused_b<Real>, run};
 }
 
 }  // namespace

@@ -8,23 +8,13 @@
 // Every negative product then comes out just one unit too low, and those are counted by their
 // signs.
 
-#include <array>
-#include <bit>
-#include <functional>
+#include <utility>
 
 #include "units/engine/cpu/kernels/fused_factors.hpp"
 #include "units/engine/cpu/kernels/truncated.hpp"
 
 namespace guardbit::engine::cpu {
 namespace {
-
-/// By the signs of a run of a's above those of a run of b's: how many products are negative.
-constexpr auto negative_products = [] {
-  std::array<std::uint8_t, 1 << 2 * sign_run> counts{};
-  for (unsigned i = 0; i < counts.size(); ++i)
-    counts[i] = std::popcount((i ^ i >> sign_run) % (1 << sign_run));
-  return counts;
-}();
 
 /// `wide` is as in TruncatedKernel. The multiply-adds leave half of some processors' vector units
 /// idle. So while one tile's go on, the tile before is finished, the next is begun, and the
@@ -44,27 +34,29 @@ class FusedKernel {
     };
     float unused[tile_rows * float_panel];
     Tile tiles[4];
-    tiles[3] = {.c = unused};
-    for (Tile& tile : {std::ref(tiles[0]), std::ref(tiles[1])}) {
+    Tile* before = tiles;
+    Tile* now = tiles + 1;
+    Tile* next = tiles + 2;
+    Tile* later = tiles + 3;
+    *before = {.c = unused};
+    for (Tile* tile : {now, next}) {
       for (int i = 0; i < tile_rows; ++i) {
-        tile.rows[i].codes =
+        tile->rows[i].codes =
             FloatProducts<sign_run>(block, walk.row + i, walk.first, walk.first + plan.fused_terms)
                 .codes(kernel.floor_);
       }
-      take(tile);
+      take(*tile);
     }
-    for (int i = 0; i < tile_rows; ++i) kernel.begin(tiles[0], i);
-    for (int n = 0; n < walk.count; ++n) {
-      const auto ahead = [&](unsigned by) -> Tile& { return tiles[(n + by) % 4]; };
-      take(ahead(2));
-      const RunOfA* later = n + 2 < walk.count ? a + 2 * kernel.runs_ : a;
-      kernel.multiply(a, ahead(0), later, ahead(2), [&](int i) {
-        kernel.finish(ahead(3), i);
-        kernel.begin(ahead(1), i);
+    for (int i = 0; i < tile_rows; ++i) kernel.begin(*now, i);
+    for (int left = walk.count; left > 0; --left, a += kernel.runs_) {
+      take(*later);
+      kernel.multiply(a, *now, left > 2 ? a + 2 * kernel.runs_ : a, *later, [&](int i) {
+        kernel.finish(*before, i);
+        kernel.begin(*next, i);
       });
-      a += kernel.runs_;
+      before = std::exchange(now, std::exchange(next, std::exchange(later, before)));
     }
-    for (int i = 0; i < tile_rows; ++i) kernel.finish(tiles[(walk.count + 3) % 4], i);
+    for (int i = 0; i < tile_rows; ++i) kernel.finish(*before, i);
   }
 
  private:
@@ -96,18 +88,17 @@ class FusedKernel {
         floor_(larger(plan.floor, int{FloatPlan::least_exponent})),
         fraction_bits_(plan.fraction_bits),
         result_bits_(plan.result_bits),
-        lift_(in_floats ? (2 * (float_point - plan.fraction_bits) + 1) << 22
-                        : (2 * (1023 - float_bias + 52 - plan.fraction_bits) + 1) << 19),
-        unwrapped_(wide ? 0 : unwrapped_limit(plan)) {}
+        lift_(in_floats ? (2 * (float_point - plan.fraction_bits) + 1) << 22 : doubles_lift(plan)),
+        unwrapped_(static_cast<float>(wide ? 0 : unwrapped_limit(plan))) {}
 
   /// Sets the sums to 1.5 × 2^(E − F + their fraction bits) + c.
   void begin(Tile& tile, int i) const {
     Row& row = tile.rows[i];
-    const Bytes codes = row.codes;
+    const auto codes = Words(~row.codes);
     const float* at = tile.c + i * float_panel;
     unrolled<panel_vectors>([&](int v) {
       const Floats c = in_register(load<Floats>(at + v * float_lanes));
-      const Ints power = step_power(codes, v, c);
+      const Ints power = Ints(larger_size(exponent_at(codes, v), c)) & float_exponent_mask;
       const Ints units = truncate(c * units_under(power, fraction_bits_));
       row.power[v] = power;
       if constexpr (in_floats) {
@@ -127,63 +118,56 @@ class FusedKernel {
                 Meanwhile meanwhile) const {
     const RunOfB* b = tile.b;
     const RunOfB* later_b = later.b;
-    Sums sums[tile_rows][across];
-    Bytes negatives[tile_rows] = {};
-    Bytes codes[tile_rows];
+    typename Layout::Totals totals;
     unrolled<tile_rows>([&](int i) {
-      codes[i] = floor_code(floor_);
-      unrolled<across>([&](int v) { sums[i][v] = tile.rows[i].sums[v]; });
+      totals.codes[i] = floor_code(floor_);
+      unrolled<across>([&](int v) { totals.sums[i][v] = tile.rows[i].sums[v]; });
     });
-    const auto add_run = [&] {
-      unrolled<sign_run>([&](int k) {
-        Sums x[tile_rows];
-        unrolled<tile_rows>([&](int i) { x[i] = spread<Sums>(a->factors[i][k]); });
-        unrolled<across>([&](int v) {
-          const Sums y = in_register(b->factors[k][v]);
-          unrolled<tile_rows>([&](int i) { sums[i][v] = fused(x[i], y, sums[i][v]); });
-        });
-        const Bytes y = in_register(later_b->codes[k]);
-        unrolled<tile_rows>([&](int i) {
-          codes[i] =
-              smaller(codes[i], add_saturating(Bytes(spread<Words>(later_a->codes[i][k])), y));
-        });
-      });
-      const Bytes signs = in_register(b->signs);
-      unrolled<tile_rows>(
-          [&](int i) { negatives[i] += look_up(&negative_products[a->signs[i]], signs); });
-    };
     for (int i = 0, due = 0; i < tile_rows; ++i) {
-      for (due += runs_; due > 0; due -= tile_rows, ++a, ++b, ++later_a, ++later_b) add_run();
+      for (due += runs_; due > 0; due -= tile_rows, ++a, ++b, ++later_a, ++later_b) {
+        unrolled<sign_run>([&](int k) {
+          totals.add_products(*a, *b, k);
+          totals.raise_codes(*later_a, *later_b, k);
+        });
+        totals.count_negatives(*a, *b);
+      }
       meanwhile(i);
     }
     unrolled<tile_rows>([&](int i) {
-      later.rows[i].codes = codes[i];
-      tile.rows[i].negatives = negatives[i];
-      unrolled<across>([&](int v) { tile.rows[i].sums[v] = sums[i][v]; });
+      later.rows[i].codes = totals.codes[i];
+      tile.rows[i].negatives = totals.negatives[i];
+      unrolled<across>([&](int v) { tile.rows[i].sums[v] = totals.sums[i][v]; });
     });
   }
 
   void finish(const Tile& tile, int i) const {
     const Row& row = tile.rows[i];
     float* c = tile.c + i * float_panel;
-    Stage stage;
-    Words largest{};
+    Floats sums[panel_vectors];
+    Floats largest;
     unrolled<panel_vectors>([&](int v) {
-      stage.power[v] = row.power[v];
-      Words& sum = stage.sum[v];
+      const Words negatives = byte_of(row.negatives, v);
       if constexpr (in_floats) {
-        sum = Words(row.sums[v]) - Words(row.power[v]) - lift_;
+        sums[v] = to_floats(Ints(Words(row.sums[v]) - Words(row.power[v]) - lift_ + negatives));
       } else {
         const auto x = UnsignedLongs(row.sums[2 * v]);
         const auto y = UnsignedLongs(row.sums[2 * v + 1]);
-        sum = wide ? low_words(x, y) & 0xFFFF : low_words(x, y);
-        if (wide) stage.high[v] = to_floats(Ints(low_words(x >> 16, y >> 16))) * 0x1p16F;
+        sums[v] = to_floats(Ints((wide ? low_words(x, y) & 0xFFFF : low_words(x, y)) + negatives));
+        if (wide)
+          sums[v] =
+              fused(to_floats(Ints(low_words(x >> 16, y >> 16))), spread<Floats>(0x1p16F), sums[v]);
       }
-      sum += Words(row.negatives) >> 8 * v & 0xFF;
-      largest = larger(largest, absolute(sum));
+      largest = v == 0 ? sums[v] : larger_size(largest, sums[v]);
     });
-    cut_result<wide>(stage, fraction_bits_, result_bits_, c);
-    if (!in_floats && !wide && any_lane(Longs(largest >= unwrapped_))) [[unlikely]] {
+    // The conversion has cut to a float's own bits.
+    if (in_floats || result_bits_ != float_point) {
+      const std::int32_t kept = -1 << (float_point - result_bits_);
+      unrolled<panel_vectors>([&](int v) { sums[v] = Floats(Ints(sums[v]) & kept); });
+    }
+    unrolled<panel_vectors>([&](int v) {
+      store(c + v * float_lanes, sums[v] * Floats(row.power[v] - (fraction_bits_ << float_point)));
+    });
+    if (!in_floats && !wide && any_reaches(largest, spread<Floats>(unwrapped_))) [[unlikely]] {
       store(block_.doubts + (c - block_.d), spread<Bytes>(std::uint8_t{1}));
     }
   }
@@ -194,7 +178,7 @@ class FusedKernel {
   const int fraction_bits_;
   const int result_bits_;
   const std::int32_t lift_;  ///< From the bits of 2^E to the upper word of the sums' start.
-  const std::uint32_t unwrapped_;
+  const float unwrapped_;    ///< Rounded toward zero, as the sums are.
 };
 
 /// For a plan that only_cuts(). It leaves odd rows and tiny factors to run_truncated().
@@ -207,29 +191,7 @@ void run_fused(const FloatPlan& plan, const Block<float>& block) {
     (may_wrap_often(plan) ? FusedKernel<Real, !FusedLayout<Real>::in_floats>::run
                           : FusedKernel<Real, false>::run)(plan, block);
   }
-  if (rows == block.rows) return;
-  Block<float> rest = block;
-  rest.rows -= rows;
-  rest.a += std::ptrdiff_t{rows} * block.products;
-  rest.a_exponents += std::ptrdiff_t{rows} * block.products;
-  rest.d += std::ptrdiff_t{rows} * float_panel;
-  rest.doubts += std::ptrdiff_t{rows} * float_panel;
-  run_truncated(plan, rest);
-}
-
-/// A tile of one row would wait for its loads.
-template <class Real>
-constexpr Kernels::Fused fused_kernel() {
-  using Layout = FusedLayout<Real>;
-  if constexpr (Layout::tile_rows > 1) {
-    // In doubles, shorter steps do not repay their start and end.
-    constexpr int products = Layout::in_floats ? sign_run : 4 * sign_run;
-    static_assert(sizeof(typename Layout::RunOfB) <=
-                  sizeof(typename Layout::RunOfA) / Layout::tile_rows * float_panel);
-    return {products, sizeof(typename Layout::RunOfA) / (Layout::tile_rows * sign_run),
-            pack_fused_a<Real>, pack_fused_b<Real>, run_fused<Real>};
-  }
-  return {};
+  if (rows != block.rows) run_truncated(plan, rows_from(rows, block));
 }
 
 }  // namespace

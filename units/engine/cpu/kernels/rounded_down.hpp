@@ -77,21 +77,13 @@ template <int groups, int length>
   }
 }
 
-/// Whether the design has real hardware's roundings and guard bits, and its sums fit 31 bits.
-inline bool adds_in_integers(const FloatPlan& plan) {
-  const int bits = plan.fraction_bits;
-  return plan.alignment == Rounding::rd && plan.rounding == Rounding::rne &&
-         plan.result_bits == float_point && plan.sum_bits == bits + 8 &&
-         plan.window_bits == bits + 7 && plan.fused_terms <= 32 &&
-         (4 * plan.fused_terms + 4) * lanes::two_to(bits) <= 0x1p31;
-}
-
 /// How far the power `low` lies below `high`, both as bits.
 inline Ints places_between(Ints high, Ints low) { return (high - low) >> float_point; }
 /// floor(x / 2^places)
 inline Ints shifted_down(Ints x, Ints places) { return x >> smaller(places, spread<Ints>(31)); }
 
-/// The same for such a design. The total is `whole` + `guard` / 256, in units of 2^(E − F).
+/// The same for a plan that has_hardware_cuts(). The total is `whole` + `guard` / 256, in units of
+/// 2^(E − F).
 [[gnu::noinline, gnu::flatten]] inline void add_to_c_in_integers(const FloatPlan plan,
                                                                  const ProductSum* even,
                                                                  const ProductSum* odd, int rows,
@@ -138,7 +130,7 @@ inline void run_rounded_down(const FloatPlan& plan, const Block<float>& block) {
   const auto sum = groups == 2   ? (by_eights ? sum_products<2, 8> : sum_products<2, 1>)
                    : length != 1 ? sum_products<1, 4>
                                  : sum_products<1, 1>;
-  const bool in_integers = adds_in_integers(plan);
+  const bool in_integers = plan.has_hardware_cuts();
   const int least_sure =
       least_sure_exponent(block, plan.fraction_bits + plan.product_bits, plan.sum_bits);
   for_each_step(plan, block, [&](int row, int rows, int first, int end) {

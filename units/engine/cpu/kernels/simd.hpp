@@ -85,11 +85,18 @@ inline Bytes add_saturating(Bytes x, Bytes y) {
   return Bytes(_mm512_adds_epu8(__m512i(x), __m512i(y)));
 }
 inline Words absolute(Words x) { return Words(_mm512_maskz_abs_epi32(0xFFFF, __m512i(x))); }
-/// In a table of 16 entries.
-inline Bytes look_up(const std::uint8_t* table, Bytes x) {
-  const __m512i entries = _mm512_maskz_broadcast_i32x4(0xFFFF, load<__m128i>(table));
-  return Bytes(_mm512_shuffle_epi8(entries, __m512i(x)));
+inline Bytes table_at(const std::uint8_t* entries) {
+  return Bytes(_mm512_maskz_broadcast_i32x4(0xFFFF, load<__m128i>(entries)));
 }
+/// Each byte looks in the table's own 16 bytes. One with its top bit set gives zero.
+inline Bytes look_up(Bytes table, Bytes x) {
+  return Bytes(_mm512_shuffle_epi8(__m512i(table), __m512i(x)));
+}
+/// The larger magnitude.
+inline Floats larger_size(Floats x, Floats y) {
+  return _mm512_maskz_range_ps(0xFFFF, x, y, 0b1011);
+}
+inline bool any_reaches(Floats x, Floats y) { return _mm512_cmp_ps_mask(x, y, _CMP_GE_OQ) != 0; }
 inline Words pair_products(Words x, Words y) {
   return Words(_mm512_maskz_madd_epi16(0xFFFF, __m512i(x), __m512i(y)));
 }
@@ -103,6 +110,10 @@ inline Doubles widened(const std::int32_t* x) {
 inline bool any_lane(Longs x) { return _mm512_test_epi64_mask(__m512i(x), __m512i(x)) != 0; }
 inline Floats fused(Floats x, Floats y, Floats z) { return _mm512_fmadd_ps(x, y, z); }
 inline Doubles fused(Doubles x, Doubles y, Doubles z) { return _mm512_fmadd_pd(x, y, z); }
+/// Whatever the thread's rounding mode.
+inline Doubles fused_to_nearest(Doubles x, Doubles y, Doubles z) {
+  return _mm512_fmadd_round_pd(x, y, z, to_even | _MM_FROUND_NO_EXC);
+}
 inline Doubles maximum(Doubles x, Doubles y) { return _mm512_maskz_max_pd(0xFF, x, y); }
 inline Doubles minimum(Doubles x, Doubles y) { return _mm512_maskz_min_pd(0xFF, x, y); }
 template <int direction>
@@ -117,8 +128,11 @@ inline Bytes add_saturating(Bytes x, Bytes y) {
   return Bytes(_mm256_adds_epu8(__m256i(x), __m256i(y)));
 }
 inline Words absolute(Words x) { return Words(_mm256_abs_epi32(__m256i(x))); }
-inline Bytes look_up(const std::uint8_t* table, Bytes x) {
-  return Bytes(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load<__m128i>(table)), __m256i(x)));
+inline Bytes table_at(const std::uint8_t* entries) {
+  return Bytes(_mm256_broadcastsi128_si256(load<__m128i>(entries)));
+}
+inline Bytes look_up(Bytes table, Bytes x) {
+  return Bytes(_mm256_shuffle_epi8(__m256i(table), __m256i(x)));
 }
 inline Words pair_products(Words x, Words y) {
   return Words(_mm256_madd_epi16(__m256i(x), __m256i(y)));
@@ -188,6 +202,13 @@ inline Doubles round_lanes(Doubles x) {
 
 #endif
 
+#if GUARDBIT_VECTOR_BYTES < 64
+inline Floats larger_size(Floats x, Floats y) {
+  return Floats(larger(Ints(x) & INT32_MAX, Ints(y) & INT32_MAX));
+}
+inline bool any_reaches(Floats x, Floats y) { return any_lane(Longs(x >= y)); }
+#endif
+
 /// Lane i comes from lane place(i) of x, whose lanes those of y follow.
 template <class Place>
 inline Words shuffled(Words x, Words y, Place) {
@@ -213,6 +234,10 @@ inline Words low_words(UnsignedLongs first, UnsignedLongs second) {
 inline Words in_order_of_pairs(Words x) {
   return shuffled(x, x,
                   [](int i) { return i % double_lanes / 2 * 4 + i / double_lanes * 2 + i % 2; });
+}
+/// Undoes that.
+inline Words in_order_of_lanes(Words x) {
+  return shuffled(x, x, [](int i) { return i / 4 * 2 + i % 4 / 2 * double_lanes + i % 2; });
 }
 
 /// For where nothing rounds, so that it need not be fused if that would be slow.

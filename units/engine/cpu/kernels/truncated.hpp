@@ -69,20 +69,16 @@ inline void carry_to_high(Words* sum, Floats* high) {
 
 /// For a plan that only_cuts().
 template <bool wide>
-inline void cut_result(const Stage& stage, int fraction_bits, int result_bits, float* c) {
-  const std::int32_t kept = -1 << (float_point - result_bits);
-  const std::int32_t to_unit = fraction_bits << float_point;
-  unrolled<panel_vectors>([&](int v) {
-    Floats sum = to_floats(Ints(stage.sum[v]));
-    if constexpr (wide) sum += stage.high[v];
-    store(c + v * float_lanes, Floats(Ints(sum) & kept) * Floats(stage.power[v] - to_unit));
-  });
-}
-
-template <bool wide>
 [[gnu::noinline, gnu::flatten]] void cut_results(const FloatPlan& plan, float* c, Stages stages) {
-  for (const Stage* stage = stages.begin; stage != stages.end; ++stage, c += float_panel)
-    cut_result<wide>(*stage, plan.fraction_bits, plan.result_bits, c);
+  const std::int32_t kept = -1 << (float_point - plan.result_bits);
+  const std::int32_t to_unit = plan.fraction_bits << float_point;
+  for (const Stage* stage = stages.begin; stage != stages.end; ++stage, c += float_panel) {
+    unrolled<panel_vectors>([&](int v) {
+      Floats sum = to_floats(Ints(stage->sum[v]));
+      if constexpr (wide) sum += stage->high[v];
+      store(c + v * float_lanes, Floats(Ints(sum) & kept) * Floats(stage->power[v] - to_unit));
+    });
+  }
 }
 
 [[gnu::noinline, gnu::flatten]] inline void round_in_doubles(const FloatPlan plan,
