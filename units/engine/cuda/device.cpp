@@ -195,19 +195,23 @@ void Device::download(const void* from, const HostRows& to) {
 void Device::copy(std::uint8_t* device, const HostRows& host, bool to_device) {
   const std::size_t size = host.width * host.count;
   if (size == 0) return;
-  if (size <= 2 * chunk_bytes && (host.count == 1 || host.pitch == host.width)) {
-    check(to_device ? cudaMemcpy(device, host.data, size, cudaMemcpyHostToDevice)
-                    : cudaMemcpy(host.data, device, size, cudaMemcpyDeviceToHost));
-    return;
-  }
-  if (std::ssize(streams_) < threads_) {
-    check(cudaFreeHost(std::exchange(pinned_, nullptr)));
-    check(cudaMallocHost(reinterpret_cast<void**>(&pinned_), threads_ * chunk_bytes));
-  }
+  // The kernels' own stream would wait for them.
   while (std::ssize(streams_) < threads_) {
     cudaStream_t stream = nullptr;
     check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     streams_.push_back(stream);
+  }
+  if (size <= chunk_bytes && (host.count == 1 || host.pitch == host.width)) {
+    check(to_device
+              ? cudaMemcpyAsync(device, host.data, size, cudaMemcpyHostToDevice, streams_[0])
+              : cudaMemcpyAsync(host.data, device, size, cudaMemcpyDeviceToHost, streams_[0]));
+    return check(cudaStreamSynchronize(streams_[0]));
+  }
+  if (pinned_chunks_ < threads_) {
+    pinned_chunks_ = 0;
+    check(cudaFreeHost(std::exchange(pinned_, nullptr)));
+    check(cudaMallocHost(reinterpret_cast<void**>(&pinned_), threads_ * chunk_bytes));
+    pinned_chunks_ = threads_;
   }
   const std::size_t workers =
       std::min<std::size_t>(threads_, round_up(size, chunk_bytes) / chunk_bytes);

@@ -98,8 +98,9 @@ class Device {
   std::size_t taken_ = 0;
   std::vector<CUevent_st*> events_;
   std::size_t marks_ = 0;
-  /// For large copies: a pinned buffer and a stream for each thread.
+  /// Each thread that copies has a stream, and for large copies a pinned chunk.
   std::uint8_t* pinned_ = nullptr;
+  int pinned_chunks_ = 0;
   std::vector<CUstream_st*> streams_;
 };
 
