@@ -94,7 +94,7 @@ struct TurnProducts {
     return Real::power(rows.power(row, k) +
                        (is_sparse ? met(k).power(column, 0) : columns.power(column, k)));
   }
-  Real threshold(std::uint32_t site) const { return threshold_of(key + site, random_bits); }
+  Draw threshold(std::uint32_t site) const { return {key + site, random_bits}; }
 
   OwnLines met(int k) const { return columns.from(rows.place(row, k)); }
 };

@@ -5,10 +5,19 @@
 // may give a zero the wrong sign.
 
 #include <optional>
+#include <utility>
 
 #include "units/engine/ptx/sums.hpp"
 
 namespace guardbit::engine::ptx {
+
+/// One of Rounding::sr, which also serves as its threshold.
+struct Draw {
+  B32 key;
+  int bits;
+
+  operator Real() const { return threshold_of(key, bits); }
+};
 
 struct Ordinary {
   using Reals = Real;
@@ -17,14 +26,17 @@ struct Ordinary {
   Real high;
   /// If its additions may have rounded: the sum rounded down, where `high` is rounded up.
   std::optional<Real> down;
+  /// After times(): the two factors of `high`, so that a multiply-add can take them instead.
+  std::optional<std::pair<Real, Real>> factors;
 
   static Ordinary of(const Real& x) { return {x, {}}; }
   /// Doubts a sum that did round.
   Real exact() const;
-  Ordinary times(const Real& power) const { return of(exact() * power); }
+  std::pair<Real, Real> exact_factors() const { return factors.value_or(std::pair(exact(), 1.0)); }
+  Ordinary times(const Real& power) const { return {exact() * power, {}, {{high, power}}}; }
   Real power() const { return power_of(high); }
   Ordinary to_integer(Rounding rounding) const { return of(lanes::rounded(exact(), rounding)); }
-  Ordinary to_integer_from(const Real& threshold) const;
+  Ordinary to_integer_from(const Draw& drawn) const;
 };
 
 /// Whether normalised_within_range() serves.
@@ -55,7 +67,10 @@ struct Adder<ptx::Ordinary> {
 
   explicit Adder(double /*zero*/) {}
   void add(const Single<ptx::Real>& x) { high = exact_multiply_add(x.high, 1.0, high); }
-  void add(const ptx::Ordinary& x) { add(Single<ptx::Real>{x.exact()}); }
+  void add(const ptx::Ordinary& x) {
+    const auto [value, power] = x.exact_factors();
+    high = exact_multiply_add(value, power, high);
+  }
   ptx::Ordinary total() const { return *high; }
 };
 
