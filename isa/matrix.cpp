@@ -33,7 +33,7 @@ void transpose_words(const std::uint8_t* source, std::size_t source_stride, std:
 }
 
 template <std::size_t bytes>
-void transpose(const Matrix& from, Matrix& to) {
+void transpose(const Matrix& from, Matrix& to, std::size_t first) {
   constexpr std::size_t tile = 32;  // keeps both sides in the first-level cache
   for (std::size_t top = 0; top < from.rows(); top += tile) {
     const std::size_t rows = inside(top, tile, from.rows());
@@ -42,12 +42,12 @@ void transpose(const Matrix& from, Matrix& to) {
     for (; bytes == 4 && rows == tile && column + 4 <= from.columns(); column += 4) {
       for (std::size_t row = top; row < top + tile; row += 4) {
         transpose_words(from.row_data(row) + column * bytes, stride,
-                        to.row_data(column) + row * bytes, to.row_bytes());
+                        to.row_data(column) + (first + row) * bytes, to.row_bytes());
       }
     }
     for (; column < from.columns(); ++column) {
       const std::uint8_t* source = from.row_data(top) + column * bytes;
-      std::uint8_t* target = to.row_data(column) + top * bytes;
+      std::uint8_t* target = to.row_data(column) + (first + top) * bytes;
       for (std::size_t i = 0; i < rows; ++i) {
         std::memcpy(target + i * bytes, source + i * stride, bytes);
       }
@@ -79,14 +79,20 @@ void Matrix::paste(const Matrix& source, std::size_t row, std::size_t column) {
   }
 }
 
+void Matrix::paste_transposed(const Matrix& source, std::size_t column) {
+  ensure(source.format_ == format_ && source.columns_ == rows_ && column + source.rows_ <= columns_,
+         "a matrix's rows fit the columns that they become");
+  switch (element_bytes_) {
+    case 1: return transpose<1>(source, *this, column);
+    case 2: return transpose<2>(source, *this, column);
+    case 4: return transpose<4>(source, *this, column);
+    default: return transpose<8>(source, *this, column);
+  }
+}
+
 Matrix Matrix::transposed() const {
   Matrix result(format_, columns_, rows_);
-  switch (element_bytes_) {
-    case 1: transpose<1>(*this, result); break;
-    case 2: transpose<2>(*this, result); break;
-    case 4: transpose<4>(*this, result); break;
-    default: transpose<8>(*this, result); break;
-  }
+  result.paste_transposed(*this, 0);
   return result;
 }
 

@@ -62,6 +62,8 @@ class Matrix {
   Matrix block(std::size_t row, std::size_t column, std::size_t rows, std::size_t columns) const;
   /// Copies `source`, of the same format, to (row, column). What lies past the edges is dropped.
   void paste(const Matrix& source, std::size_t row, std::size_t column);
+  /// Makes the rows of `source` its columns from `column` on.
+  void paste_transposed(const Matrix& source, std::size_t column);
   Matrix transposed() const;
   /// Every element through convert().
   Matrix converted(const Format& to, Rounding rounding = Rounding::rne) const;

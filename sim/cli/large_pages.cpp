@@ -22,10 +22,13 @@ constexpr std::size_t large_page = std::size_t{2} << 20;
 }
 
 void* allocate(std::size_t bytes, std::size_t alignment) {
-  const bool large = bytes >= 2 * large_page;
+  // A last page that is half used is worth having too. SystemC starts by clearing 3 MB.
+  const std::size_t pages = bytes < large_page ? 0 : (bytes / (large_page / 2) + 1) / 2;
+  const std::size_t size = std::max(bytes, pages * large_page);
   void* memory = nullptr;
-  if (::posix_memalign(&memory, large ? large_page : alignment, bytes) != 0) throw std::bad_alloc();
-  if (large) ::madvise(memory, bytes / large_page * large_page, MADV_HUGEPAGE);
+  if (::posix_memalign(&memory, pages != 0 ? large_page : alignment, size) != 0)
+    throw std::bad_alloc();
+  if (pages != 0) ::madvise(memory, pages * large_page, MADV_HUGEPAGE);
   return memory;
 }
 

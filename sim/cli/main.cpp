@@ -81,7 +81,10 @@ int run(int argc, char** argv) {
       if (group == nullptr) group = app.add_subcommand(name, "Works on a " + name + " file");
       parent = group->require_subcommand(1);
     }
-    CLI::App* command = parent->add_subcommand(entry.name.substr(space + 1), entry.summary);
+    const std::string word = entry.name.substr(space + 1);
+    CLI::App* command = parent->add_subcommand(word, entry.summary);
+    // Declaring every command's options would be half of the time to start.
+    if (std::find(argv, argv + argc, word) == argv + argc) continue;
     Arguments arguments(*command);
     (handlers[command] = entry.make())->declare(arguments);
   }

@@ -232,7 +232,7 @@ Matrix read_stored_array(ByteStream& bytes, const StoredArray& array, const Arra
   // In strips that stay in the cache, so that the matrix is never held twice.
   constexpr std::size_t strip = 32;
   for (std::size_t row = 0; turn && row < rows && !matrix.empty(); row += strip) {
-    matrix.paste(read_rows(row, std::min(strip, rows - row)).transposed(), 0, row);
+    matrix.paste_transposed(read_rows(row, std::min(strip, rows - row)), row);
   }
   bytes.skip(*bytes.left);
   return matrix;
