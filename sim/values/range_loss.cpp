@@ -48,16 +48,17 @@ void for_each_row(const DenseRows& given, const DenseRows& received, Visit visit
   }
 }
 
-/// In doubles, two columns at a time. Nothing if a value is extreme or not finite.
-std::optional<std::vector<ColumnLoss>> ordinary_losses(const DenseRows& given,
-                                                       const DenseRows& received,
-                                                       const Tolerance tolerance) {
-  using Two = double __attribute__((vector_size(16)));
-  struct Totals {
-    Two sizes{};
-    Two squares{};
-    Two lost{};
-  };
+using Two = double __attribute__((vector_size(16)));
+
+/// Of two columns.
+struct Totals {
+  Two sizes{};
+  Two squares{};
+  Two lost{};
+};
+
+std::vector<Totals> totals_of(const DenseRows& given, const DenseRows& received,
+                              const Tolerance tolerance) {
   std::vector<Totals> totals((given.columns() + 1) / 2);
   for_each_row(given, received, [&](const double* before, const double* after) {
     for (Totals& it : totals) {
@@ -70,9 +71,28 @@ std::optional<std::vector<ColumnLoss>> ordinary_losses(const DenseRows& given,
       after += 2;
     }
   });
+  return totals;
+}
+
+/// In doubles. Nothing if a value is extreme or not finite.
+std::optional<std::vector<ColumnLoss>> ordinary_losses(const DenseRows& given,
+                                                       const DenseRows& received,
+                                                       const Tolerance tolerance, int threads) {
+  // The strips do not depend on the threads, so that sums keep their order.
+  const std::size_t rows = given.rows();
+  std::vector<std::vector<Totals>> strips(std::clamp<std::size_t>(rows / 256, 1, 8));
+  parallel_for(strips.size(), threads, [&](std::size_t i) {
+    const std::size_t first = rows * i / strips.size();
+    const std::size_t count = rows * (i + 1) / strips.size() - first;
+    strips[i] = totals_of(given.part(first, count), received.part(first, count), tolerance);
+  });
   std::vector<ColumnLoss> columns;
   for (std::size_t k = 0; k < given.columns(); ++k) {
-    const Totals& it = totals[k / 2];
+    Totals it;
+    for (const std::vector<Totals>& strip : strips) {
+      const auto& [sizes, squares, lost] = strip[k / 2];
+      it = {it.sizes + sizes, it.squares + squares, it.lost + lost};
+    }
     const double size = it.sizes[k % 2];
     if (!(size < 0x1p300 && (size == 0 || size > 0x1p-300) && it.lost[k % 2] < 0x1p900)) return {};
     columns.push_back({it.squares[k % 2], {it.squares[k % 2], it.lost[k % 2]}});
@@ -81,9 +101,10 @@ std::optional<std::vector<ColumnLoss>> ordinary_losses(const DenseRows& given,
 }
 
 std::vector<ColumnLoss> column_losses(const DenseRows& given, const DenseRows& received,
-                                      const Format& type) {
+                                      const Format& type, int threads = 1) {
   const Tolerance tolerance(type);
-  if (auto columns = ordinary_losses(given, received, tolerance)) return *std::move(columns);
+  if (auto columns = ordinary_losses(given, received, tolerance, threads))
+    return *std::move(columns);
   std::vector<ColumnLoss> columns(given.columns());
   for_each_row(given, received, [&](const double* before, const double* after) {
     for (std::size_t k = 0; k < columns.size(); ++k) {
@@ -134,12 +155,9 @@ ProductLoss& ProductLoss::operator+=(const ProductLoss& other) {
 
 ProductLoss range_loss(const Factors& given, const Factors& received,
                        const Instruction& instruction, int threads) {
-  std::vector<ColumnLoss> sides[2];
-  parallel_for(2, threads, [&](std::size_t side) {
-    sides[side] = side == 0 ? column_losses(given.a, received.a, instruction.a)
-                            : column_losses(given.b, received.b, instruction.b);
-  });
-  return {weighed(sides[0], sides[1]), weighed(sides[1], sides[0])};
+  const std::vector<ColumnLoss> a = column_losses(given.a, received.a, instruction.a, threads);
+  const std::vector<ColumnLoss> b = column_losses(given.b, received.b, instruction.b, threads);
+  return {weighed(a, b), weighed(b, a)};
 }
 
 std::string why_spoilt(std::string_view name, const Format& type,

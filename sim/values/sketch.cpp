@@ -32,13 +32,12 @@ class Deal {
   }
 
   /// The sums of the buckets' rows.
-  Matrix of(const DenseRows& rows) const {
+  Matrix of(const DenseRows& rows, int threads) const {
     constexpr std::size_t step = 8;  // A fixed count, which the compiler vectorises.
     Matrix sums(formats::f64, buckets, rows.columns());
-    std::vector<std::array<double, step>> sum(rows.columns() / step + 1);
-    std::vector<double> row(sum.size() * step);
-    for (std::size_t bucket = 0; bucket < buckets; ++bucket) {
-      std::ranges::fill(sum, std::array<double, step>{});
+    parallel_for(buckets, threads, [&](std::size_t bucket) {
+      std::vector<std::array<double, step>> sum(rows.columns() / step + 1);
+      std::vector<double> row(sum.size() * step);
       for (std::size_t i = bucket; i < order_.size(); i += buckets) {
         rows.read(order_[i], row.data());
         const double sign = signs_[i];
@@ -49,7 +48,7 @@ class Deal {
         }
       }
       std::memcpy(sums.row_data(bucket), sum.data(), sums.row_bytes());
-    }
+    });
     return sums;
   }
 
@@ -81,16 +80,12 @@ std::vector<double> sketch(const Sums& sums, const Deal& down, const Deal& acros
                            const exact::ExactOptions& options) {
   Matrix c(formats::f64, down.buckets, across.buckets);
   if (sums.c != nullptr) {
-    const Matrix turned = down.of(DenseRows(*sums.c)).transposed();
-    c = across.of(DenseRows(turned)).transposed();
+    const Matrix turned = down.of(DenseRows(*sums.c), options.threads).transposed();
+    c = across.of(DenseRows(turned), options.threads).transposed();
   }
   exact::ExactSums product(c, options);
-  Operands operands;
-  parallel_for(2, options.threads, [&](std::size_t side) {
-    if (side == 0) operands.a = down.of(sums.factors.a);
-    if (side == 1) operands.b = across.of(sums.factors.b);
-  });
-  product.add_products(operands);
+  product.add_products(
+      {down.of(sums.factors.a, options.threads), across.of(sums.factors.b, options.threads)});
   return product.values();
 }
 
@@ -109,8 +104,13 @@ std::optional<Norms> estimate_norms(const Sums& original, const Sums& changed,
     const Deal down(m, fold, 1);
     const Deal across(n, fold, 2);
     if (m * n == 0 || 16 * down.buckets * across.buckets > m * n) break;
-    const std::vector<double> truth = sketch(original, down, across, options);
-    std::vector<double> lost = sketch(changed, down, across, options);
+    std::vector<double> truth;
+    std::vector<double> lost;
+    exact::ExactOptions each = options;
+    each.threads = std::max(thread_count(options.threads) / 2, 1);
+    parallel_for(2, options.threads, [&](std::size_t i) {
+      (i == 0 ? truth : lost) = sketch(i == 0 ? original : changed, down, across, each);
+    });
     const double whole = squared_norm(truth);
     const double kept = squared_norm(lost);
     for (std::size_t i = 0; i < lost.size(); ++i) lost[i] -= truth[i];

@@ -8,6 +8,7 @@
 
 #include "isa/support/error.hpp"
 #include "isa/support/parallel.hpp"
+#include "isa/support/progress.hpp"
 #include "units/engine/cpu/elements.hpp"
 #include "units/engine/cpu/tasks.hpp"
 #include "units/engine/cuda/cuda_engine.hpp"
@@ -63,10 +64,15 @@ class ExactSums::State {
   }
 
   void add_products(const Operands& operands, Complement complement) {
+    const std::size_t work = rows * columns * operands.products();
+    std::optional<Progress> shown;
+    if (work >= least_shown_work) shown.emplace("exact sums", work);
+    const Report progress = [&](std::uint64_t done) {
+      if (shown) shown->advance(done);
+    };
     const bool on_gpu = options_.cuda && complement == Complement::neither &&
-                        !operands.is_sparse() &&
-                        rows * columns * operands.products() >= options_.least_cuda_work;
-    if (!on_gpu) return add_on_cpu(operands, complement, {0, 0, rows, columns});
+                        !operands.is_sparse() && work >= options_.least_cuda_work;
+    if (!on_gpu) return add_on_cpu(operands, complement, {0, 0, rows, columns}, progress);
     const auto add = [&](const engine::cuda::Area& area, const double* part) {
       for_each_block(1, [&](Expansions& block, std::size_t row, std::size_t column) {
         if (!holds(area, row, column)) return;
@@ -74,7 +80,7 @@ class ExactSums::State {
       });
     };
     const auto leave = [&](const engine::cuda::Area& area) {
-      add_on_cpu(operands, complement, area);
+      add_on_cpu(operands, complement, area, progress);
     };
     engine::cuda::multiply_exactly(operands, threads_, {tasks_.rows, tasks_.columns, add, leave});
   }
@@ -96,18 +102,20 @@ class ExactSums::State {
  private:
   static constexpr std::size_t least_shared_outputs = std::size_t{1} << 14;
   static constexpr std::size_t least_shared_work = std::size_t{1} << 23;
+  static constexpr std::size_t least_shown_work = std::size_t{1} << 30;
 
   static bool holds(const engine::cuda::Area& area, std::size_t row, std::size_t column) {
     return row >= area.row && row < area.row + area.rows && column >= area.column &&
            column < area.column + area.columns;
   }
 
-  void add_on_cpu(const Operands& operands, Complement complement, const engine::cuda::Area& area) {
-    for_each_block(operands.products(),
-                   [&](Expansions& block, std::size_t row, std::size_t column) {
-                     if (!holds(area, row, column)) return;
-                     add_sliced_products(kernels_, operands, complement, row, column, block);
-                   });
+  void add_on_cpu(const Operands& operands, Complement complement, const engine::cuda::Area& area,
+                  const Report& progress) {
+    for_each_block(
+        operands.products(), [&](Expansions& block, std::size_t row, std::size_t column) {
+          if (!holds(area, row, column)) return;
+          add_sliced_products(kernels_, operands, complement, row, column, block, progress);
+        });
   }
 
   int threads_for(std::size_t work) const {

@@ -148,7 +148,7 @@ class SlicedProduct {
         a_groups_(round_up(sums.rows(), height) / height),
         b_groups_(block_columns / width_) {}
 
-  void run() {
+  void run(const Report& progress) {
     const std::size_t length = operands_.products() * stretch_;
     for (first_ = 0; first_ < length; first_ += depth_) {
       const std::size_t block = scales_apart_ ? operands_.scale_block : length;
@@ -166,6 +166,7 @@ class SlicedProduct {
           }
         }
       }
+      progress(sums_.rows() * sums_.columns() * std::min(depth_, end - first_) / stretch_);
     }
   }
 
@@ -378,14 +379,14 @@ void add_one_output(const Operands& operands, std::size_t row, std::size_t colum
 
 void add_sliced_products(const engine::cpu::Kernels& kernels, const Operands& operands,
                          Complement complement, std::size_t row, std::size_t column,
-                         Expansions& sums) {
+                         Expansions& sums, const Report& progress) {
   // One output would fill little of a tile.
   const bool alone = sums.rows() * sums.columns() == 1 && !operands.is_scaled() &&
                      complement == Complement::neither &&
                      engine::lanes::fits_f32(operands.a.format()) &&
                      engine::lanes::fits_f32(operands.b.format());
   alone ? add_one_output(operands, row, column, sums)
-        : SlicedProduct(kernels, operands, complement, row, column, sums).run();
+        : SlicedProduct(kernels, operands, complement, row, column, sums).run(progress);
 }
 
 }  // namespace guardbit::exact

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 
 #include "isa/operands.hpp"
 #include "units/exact/expansions.hpp"
@@ -9,6 +11,9 @@ namespace guardbit::exact {
 
 /// Which side, if any, enters as 1 − x. The two together make a ^ b of single bits.
 enum class Complement { neither, a, b };
+
+/// Takes the multiply-adds done since it was last called.
+using Report = std::function<void(std::uint64_t)>;
 
 /// Adds the products of the rectangle of outputs that starts at (row, column) to `sums`.
 ///
@@ -19,6 +24,6 @@ enum class Complement { neither, a, b };
 /// their unit, so that 16-bit integers hold them and 32 bits their dot products.
 void add_sliced_products(const engine::cpu::Kernels& kernels, const Operands& operands,
                          Complement complement, std::size_t row, std::size_t column,
-                         Expansions& sums);
+                         Expansions& sums, const Report& progress);
 
 }  // namespace guardbit::exact

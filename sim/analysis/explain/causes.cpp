@@ -105,7 +105,7 @@ Cause main_cause(const workloads::GemmPlan& plan, const workloads::TileProblem& 
   };
   const Matrix d = plan.compute(engine, one, weigh).converted(plan.out_format());
   weigh({});
-  const exact::ExactSums received = workloads::exact_product(plan, one, {0, 0, 1, 1}, {});
+  const exact::ExactSums received = workloads::exact_product(plan, one);
   const double alpha = plan.tensor_scales().value_or(workloads::TensorScales{}).alpha();
   const Losses lost{.alignment = alpha * scaled.alignment, .flushing = alpha * scaled.flushing};
   // What is left is rounding, promotion's and the output type's included.
@@ -156,7 +156,7 @@ ProductCauses explain_product(const workloads::GemmPlan& plan, const Execution& 
   const Matrix d =
       plan.compute(*values::make_engine(execution), problem).converted(plan.out_format());
   const exact::ExactSums exact =
-      workloads::exact_product(plan, given, whole, values::exact_options(execution));
+      workloads::exact_product(plan, given, values::exact_options(execution));
   const Matrix best = correctly_rounded(exact, d.format());
   const std::vector<long double> sums = exact.long_values();
   causes.conversions = describe_conversions(plan, problem, given, true);

@@ -123,9 +123,8 @@ Walkthrough explain_product_output(const workloads::GemmPlan& plan, std::size_t 
   matrices::ConversionCounts unused;
   Matrix d = matrices::quantise(total, plan.out_format(), Rounding::rne, unused);
   engine::write_nans(plan.use().arithmetic, d);
-  const workloads::Tile one{0, 0, 1, 1};
   Walkthrough walk = conclude(plan.unit(), plan.use().arithmetic, engine, d,
-                              workloads::exact_product(plan, problem, one, {}));
+                              workloads::exact_product(plan, problem));
   walk.instruction = plan.use().instruction.name();
   walk.before = plan.use().notes();
   if (plan.passes() != 1 && std::ranges::any_of(walk.steps, gives_nan)) {
@@ -136,7 +135,7 @@ Walkthrough explain_product_output(const workloads::GemmPlan& plan, std::size_t 
     const workloads::TileProblem given = plan.original({row, column, 1, 1});
     for (std::string& sentence : describe_conversions(plan, problem, given, false))
       walk.before.push_back(std::move(sentence));
-    const double sum = workloads::exact_product(plan, given, one, {}).values()[0];
+    const double sum = workloads::exact_product(plan, given).values()[0];
     walk.before.push_back(
         fmt::format("The inputs as given sum to {}, so conversion loses {} before the first step.",
                     sum, sum - walk.exact));

@@ -1,7 +1,6 @@
 #include "sim/workloads/gemm/gemm.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -13,8 +12,6 @@ namespace guardbit::workloads {
 namespace {
 
 constexpr std::size_t tile_size = 2048;
-/// Exact sums take ten times the memory of results.
-constexpr std::size_t exact_tile_size = 1024;
 
 /// A's rows are converted again for each column of tiles, and B's for each row; count them once.
 void count_once(Conversions& total, const Conversions& more, const Tile& tile) {
@@ -24,10 +21,14 @@ void count_once(Conversions& total, const Conversions& more, const Tile& tile) {
 }
 
 std::vector<Tile> whole_tiles(const GemmPlan& plan) {
-  return tiles_of({0, 0, plan.m(), plan.n()}, tile_size);
-}
-std::vector<Tile> parts_of(const Tile& tile) {
-  return tiles_of({0, 0, tile.rows, tile.columns}, exact_tile_size);
+  std::vector<Tile> tiles;
+  for (std::size_t row = 0; row < plan.m(); row += tile_size) {
+    for (std::size_t column = 0; column < plan.n(); column += tile_size) {
+      tiles.push_back({row, column, std::min(tile_size, plan.m() - row),
+                       std::min(tile_size, plan.n() - column)});
+    }
+  }
+  return tiles;
 }
 
 void add_range_losses(const GemmPlan& plan, const values::Sums& given, const values::Sums& received,
@@ -69,42 +70,13 @@ std::optional<values::Norms> input_norms(const GemmPlan& plan, const values::Sum
 /// The tile's exact sums against those of its inputs as given.
 values::Squares input_floor(const GemmPlan& plan, const std::optional<values::Norms>& norms,
                             const PreparedTile& prepared, const exact::ExactOptions& options) {
-  values::Squares floor;
-  const std::vector<Tile> parts = parts_of(prepared.tile);
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    if (norms) {
-      const long double truth = values::squared_norm(prepared.exact[i], options.threads) /
-                                (norms->changed * norms->changed);
-      floor += {truth, truth * norms->distance * norms->distance};
-    } else {
-      const auto [row, column, rows, columns] = parts[i];
-      const TileProblem original =
-          plan.original({prepared.tile.row + row, prepared.tile.column + column, rows, columns});
-      floor += values::distance(exact_product(plan, original, {0, 0, rows, columns}, options),
-                                prepared.exact[i]);
-    }
+  if (!norms) {
+    return values::distance(exact_product(plan, plan.original(prepared.tile), options),
+                            *prepared.exact);
   }
-  return floor;
-}
-
-std::vector<exact::ExactSums> exact_parts(const GemmPlan& plan, const PreparedTile& prepared,
-                                          const exact::ExactOptions& options) {
-  const std::vector<Tile> parts = parts_of(prepared.tile);
-  Progress progress("exact sums", parts.size(), "parts");
-  // A thread that has a whole part to itself packs each operand fewer times, and one part's copies
-  // overlap another's work on a GPU.
-  const int threads = thread_count(options.threads);
-  const int sharers = std::gcd(threads, static_cast<int>(parts.size()));
-  exact::ExactOptions each = options;
-  each.threads = threads / sharers;
-  std::vector<std::optional<exact::ExactSums>> sums(parts.size());
-  parallel_for(parts.size(), sharers, [&](std::size_t i) {
-    sums[i] = exact_product(plan, prepared.problem, parts[i], each);
-    progress.advance();
-  });
-  std::vector<exact::ExactSums> all;
-  for (auto& part : sums) all.push_back(*std::move(part));
-  return all;
+  const long double truth =
+      values::squared_norm(*prepared.exact, options.threads) / (norms->changed * norms->changed);
+  return {truth, truth * norms->distance * norms->distance};
 }
 
 void add_exact_sums(const GemmPlan& plan, const exact::ExactOptions& options,
@@ -125,10 +97,10 @@ void add_exact_sums(const GemmPlan& plan, const exact::ExactOptions& options,
                               inputs.c ? &prepared.problem.c : nullptr};
   std::optional<values::Norms> norms;
   const std::function<void()> jobs[] = {
-      [&] { prepared.exact = exact_parts(plan, prepared, options); },
+      [&] { prepared.exact = exact_product(plan, prepared.problem, options); },
       [&] { norms = input_norms(plan, given, received, prepared.problem, options); },
       [&] { add_range_losses(plan, given, received, options.threads, prepared); }};
-  // The last two cannot use many threads.
+  // None keeps many threads busy throughout.
   const bool has_spare = thread_count(options.threads) > std::ssize(jobs);
   parallel_for(std::size(jobs), has_spare ? std::ssize(jobs) : 1,
                [&](std::size_t i) { jobs[i](); });
@@ -150,14 +122,7 @@ class Gatherer {
       d = matrices::quantise(d, plan_.out_format(), Rounding::rne, rounded_);
       engine::write_nans(plan_.use().arithmetic, d);
     }
-    const std::vector<Tile> parts = parts_of(tile);
-    for (std::size_t i = 0; i < prepared.exact.size(); ++i) {
-      const Tile& part = parts[i];
-      Matrix copy;
-      if (parts.size() > 1) copy = d.block(part.row, part.column, part.rows, part.columns);
-      errors_.add(parts.size() > 1 ? copy : d, prepared.exact[i], plan_.ulp_format(),
-                  tile.row + part.row, threads_);
-    }
+    if (prepared.exact) errors_.add(d, *prepared.exact, plan_.ulp_format(), tile.row, threads_);
     input_floor_ += prepared.input_floor;
     lost_ += prepared.lost;
     lost_c_ += prepared.lost_c;
@@ -220,34 +185,23 @@ class Gatherer {
 
 }  // namespace
 
-std::vector<Tile> tiles_of(const Tile& whole, std::size_t size) {
-  std::vector<Tile> tiles;
-  for (std::size_t row = 0; row < whole.rows; row += size) {
-    for (std::size_t column = 0; column < whole.columns; column += size) {
-      tiles.push_back({whole.row + row, whole.column + column, std::min(size, whole.rows - row),
-                       std::min(size, whole.columns - column)});
-    }
-  }
-  return tiles;
-}
-
-exact::ExactSums exact_product(const GemmPlan& plan, const TileProblem& problem, const Tile& part,
+exact::ExactSums exact_product(const GemmPlan& plan, const TileProblem& problem,
                                const exact::ExactOptions& options) {
-  exact::ExactSums exact(part.rows, part.columns, options);
-  Operands operands = problem.operands.outputs(part.row, part.column, part.rows, part.columns);
+  const Operands& operands = problem.operands;
+  exact::ExactSums exact(operands.m(), operands.n(), options);
   // Folded into the operands, a tensor scale would lengthen every significand to a double's.
   const std::optional<TensorScales> whole =
       problem.is_original ? std::nullopt : plan.tensor_scales();
-  if (!problem.is_original && !whole && operands.products() != 0)
-    operands = plan.meant(std::move(operands));
   if (plan.use().instruction.xor_popc) {
     exact.add_products({operands.a.converted(formats::b1), operands.b.converted(formats::b1)},
                        true);
+  } else if (plan.software_scales() && !problem.is_original && operands.products() != 0) {
+    exact.add_products(plan.meant(operands));
   } else {
     exact.add_products(operands);
   }
   if (whole) exact.scale(whole->a * whole->b);
-  if (plan.inputs().c) exact.add(problem.c.block(part.row, part.column, part.rows, part.columns));
+  if (plan.inputs().c) exact.add(problem.c);
   return exact;
 }
 

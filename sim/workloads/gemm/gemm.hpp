@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "sim/values/execution.hpp"
@@ -18,8 +19,8 @@ void run_gemm(const GemmPlan& plan, Engine& engine, const Execution& execution, 
 struct PreparedTile {
   Tile tile;
   TileProblem problem;
-  std::vector<exact::ExactSums> exact;  ///< Of each part of the tile.
-  values::Squares input_floor;          ///< Those sums against the sums of the inputs as given.
+  std::optional<exact::ExactSums> exact;
+  values::Squares input_floor;  ///< Those sums against the sums of the inputs as given.
   values::ProductLoss lost;
   values::Squares lost_c;
 };
@@ -30,11 +31,8 @@ std::vector<PreparedTile> prepare_gemm(const GemmPlan& plan, const exact::ExactO
 void run_gemm(const GemmPlan& plan, Engine& engine, const std::vector<PreparedTile>& tiles,
               Outcome& outcome);
 
-/// Tiles of at most `size` × `size` that cover `whole`, row by row.
-std::vector<Tile> tiles_of(const Tile& whole, std::size_t size);
-
-/// c + A·B for a part of a problem, whose place is counted from the problem's corner.
-exact::ExactSums exact_product(const GemmPlan& plan, const TileProblem& problem, const Tile& part,
-                               const exact::ExactOptions& options);
+/// c + A·B.
+exact::ExactSums exact_product(const GemmPlan& plan, const TileProblem& problem,
+                               const exact::ExactOptions& options = {});
 
 }  // namespace guardbit::workloads
