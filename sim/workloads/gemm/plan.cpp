@@ -38,7 +38,7 @@ Matrix repeated(const Matrix& scales, std::size_t times, std::size_t columns) {
 }  // namespace
 
 GemmPlan::GemmPlan(Unit unit, const GemmOptions& options, const GemmInputs& inputs,
-                   const Engine& engine)
+                   const Engine& engine, Purpose purpose)
     : unit_(std::move(unit)),
       options_(converted(unit_, options)),
       inputs_(inputs),
@@ -48,7 +48,7 @@ GemmPlan::GemmPlan(Unit unit, const GemmOptions& options, const GemmInputs& inpu
     reject("convert_to computes scales of its own, so it takes values, and no --scale-a");
   check_recipe();
   check_shapes(inputs, false);
-  choose_scales();
+  choose_scales(purpose);
   cut_k();
   out_format_ = options.out_type.empty()
                     ? total_format()
@@ -93,7 +93,7 @@ void GemmPlan::check_recipe() const {
            options_.split_k, piece);
 }
 
-void GemmPlan::choose_scales() {
+void GemmPlan::choose_scales(Purpose purpose) {
   const Instruction& it = use_.instruction;
   if (!it.scale && (options_.scales_lines() || options_.scaling == Scaling::tensor)) {
     const Format type =
@@ -104,8 +104,10 @@ void GemmPlan::choose_scales() {
   } else if (inputs_.scale_a) {
     check_scales();
   } else if (needs_tensor_scales(it) && !options_.prescaled && options_.scaling != Scaling::none) {
-    tensor_scales_ = choose_tensor_scales(use_.arithmetic, inputs_.a.values, inputs_.b.values,
-                                          promote() != 0 ? std::min(promote(), k()) : k());
+    tensor_scales_ = purpose == Purpose::time
+                         ? TensorScales{}
+                         : choose_tensor_scales(use_.arithmetic, inputs_.a.values, inputs_.b.values,
+                                                promote() != 0 ? std::min(promote(), k()) : k());
   }
 }
 

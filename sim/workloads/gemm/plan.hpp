@@ -53,9 +53,13 @@ using SoftwareWatcher = std::function<void(const SoftwareStep&)>;
 /// One product laid onto one unit.
 class GemmPlan {
  public:
+  /// Time does not depend on the tensor scales, which take a pass over the inputs to find.
+  enum class Purpose : std::uint8_t { values, time };
+
   /// Rejects types that the unit lacks, and matrices that do not fit each other or the options.
   /// `inputs` must outlive the plan.
-  GemmPlan(Unit unit, const GemmOptions& options, const GemmInputs& inputs, const Engine& engine);
+  GemmPlan(Unit unit, const GemmOptions& options, const GemmInputs& inputs, const Engine& engine,
+           Purpose purpose = Purpose::values);
 
   const Unit& unit() const { return unit_; }
   const values::ArithmeticUse& use() const { return use_; }
@@ -112,7 +116,7 @@ class GemmPlan {
  private:
   void check_recipe() const;
   void check_scales() const;
-  void choose_scales();
+  void choose_scales(Purpose purpose);
   void cut_k();
   /// Columns of the inputs under one block scale, which may span several of the instruction's.
   std::size_t logical_block() const;

@@ -159,7 +159,8 @@ class ProductWorkload final : public Workload {
     const auto inputs = inputs_for(design);
     const GemmOptions options = options_for(design);
     // The plan refuses what cannot be computed, and so need not be timed.
-    const GemmPlan plan(design.unit, options, *inputs, *engine::make_reference_engine(1));
+    const GemmPlan plan(design.unit, options, *inputs, *engine::make_reference_engine(1),
+                        GemmPlan::Purpose::time);
     if (plan.m() * plan.n() * plan.k() == 0) return std::nullopt;
     return time_product(design, options, plan.m(), plan.n(), plan.k(), sm);
   }
@@ -169,7 +170,7 @@ class ProductWorkload final : public Workload {
     if (own == nullptr) return std::nullopt;
     const GemmOptions options = options_for(design);
     const GemmPlan plan(design.unit, options, *inputs_for(design),
-                        *engine::make_reference_engine(1));
+                        *engine::make_reference_engine(1), GemmPlan::Purpose::time);
     ProductShape shape = shape_of(plan);
     // A wider accumulator is rounded to the instruction's type on its way out.
     shape.out_bytes =

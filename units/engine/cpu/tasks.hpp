@@ -7,7 +7,7 @@
 namespace guardbit::engine::cpu {
 
 /// Cuts M × N outputs into rectangles for threads to take. Each task packs its own operands, so
-/// tasks are as large as they can be while every thread still has several.
+/// tasks are as large as they can be while the threads still end together.
 struct Tasks {
   std::size_t rows = 0;  ///< Of one task; those at the edges may have fewer.
   std::size_t columns = 0;
@@ -16,13 +16,15 @@ struct Tasks {
 
   /// No task is cut further if it has fewer than `least_outputs`.
   Tasks(std::size_t m, std::size_t n, int threads, std::size_t least_outputs) {
-    constexpr std::size_t longest_side = 1024;
+    // Rows cost more to pack than columns, so tasks are wide.
+    constexpr std::size_t most_rows = 1024;
+    constexpr std::size_t most_columns = 2048;
     constexpr std::size_t shortest_side = 64;  // The widest panel.
     const auto is_enough = [takers = static_cast<std::size_t>(threads)](std::size_t tasks) {
-      return takers == 1 || tasks >= (tasks % takers == 0 ? 2 : 4) * takers;
+      return tasks >= (tasks % takers != 0 ? 4 : takers > 2 ? 2 : 1) * takers;
     };
-    down = round_up(m, longest_side) / longest_side;
-    across = round_up(n, longest_side) / longest_side;
+    down = round_up(m, most_rows) / most_rows;
+    across = round_up(n, most_columns) / most_columns;
     if (count() == 0) return;
     for (;; rows >= columns ? down *= 2 : across *= 2) {
       rows = round_up(round_up(m, down) / down, shortest_side);

@@ -81,6 +81,12 @@ struct FusedLayout {
     }
   };
 
+  /// A's runs come from the third cache, sooner than some processors foresee.
+  static void fetch_after(const RunOfA* run) {
+    const auto* later = reinterpret_cast<const char*>(run + 32);
+    unrolled<(sizeof(RunOfA) + 63) / 64>([&](int line) { fetch_soon(later + 64 * line); });
+  }
+
   /// A block's first rows, that make two whole tiles or more.
   static int rows_taken(int rows) { return rows < 2 * tile_rows ? 0 : rows - rows % tile_rows; }
 };

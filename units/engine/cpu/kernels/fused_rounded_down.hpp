@@ -47,6 +47,8 @@ class FusedRoundedDown {
   static void widen(const float* d, Row* c) {
     for (int i = 0; i < tile_rows; ++i) {
       Words ordered[panel_vectors];
+      unrolled<panel_vectors>(
+          [&](int v) { fetch_soon(d + row_group * float_panel + v * float_lanes); });
       for (Words& x : ordered)
         x = in_order_of_pairs(load<Words>(std::exchange(d, d + float_lanes)));
       c[i] = Row::widen<float>(ordered);
@@ -66,6 +68,7 @@ class FusedRoundedDown {
     do {
       unrolled<sign_run>([&](int k) { totals.raise_codes(a[run], b[run], k); });
       totals.count_negatives(a[run], b[run]);
+      Layout::fetch_after(a + run);
     } while (++run < runs_);
     unrolled<tile_rows * panel_vectors>([&](int n) {
       const auto [i, v] = std::pair(n / panel_vectors, n % panel_vectors);

@@ -97,6 +97,7 @@ class FusedKernel {
     const auto codes = Words(~row.codes);
     const float* at = tile.c + i * float_panel;
     unrolled<panel_vectors>([&](int v) {
+      fetch_soon(at + row_group * float_panel + v * float_lanes);
       const Floats c = in_register(load<Floats>(at + v * float_lanes));
       const Ints power = Ints(larger_size(exponent_at(codes, v), c)) & float_exponent_mask;
       const Ints units = truncate(c * units_under(power, fraction_bits_));
@@ -130,6 +131,7 @@ class FusedKernel {
           totals.raise_codes(*later_a, *later_b, k);
         });
         totals.count_negatives(*a, *b);
+        Layout::fetch_after(later_a);
       }
       meanwhile(i);
     }

@@ -37,6 +37,23 @@ inline bool cuts_nothing(const FloatPlan& plan, const Block<float>& block, int r
 }
 
 /// For the panel's vectors from v on.
+inline HalfPanel whole_sum(const GroupSum* groups, int count, int v, HalfPanel sum) {
+  for (int g = 0; g < count; ++g) sum = sum + HalfPanel::widen<float>(groups[g].sum + v);
+  return sum;
+}
+
+/// For a plan that only_cuts(), and a step that cuts_nothing().
+inline void add_and_cut(int result_bits, const GroupSums& groups, int count, int rows, float* c) {
+  const std::int64_t kept = std::int64_t{-1} << (52 - result_bits);
+  for (unsigned half = 0; half < 2U * rows; ++half, c += HalfPanel::size) {
+    for (int i = 0; i < 2; ++i) fetch_soon(c + row_group * float_panel + i * float_lanes);
+    // The groups' sums are never −0, so neither is this.
+    const HalfPanel sum =
+        whole_sum(groups[half / 2], count, half % 2 * 2, HalfPanel::widen<float>(c));
+    HalfPanel::each([&](int i) { return Longs(sum.v[i]) & kept; }).narrow(c);
+  }
+}
+
 inline HalfPanel aligned_sum(const FloatPlan& plan, const GroupSum* groups, int count, int v,
                              const HalfPanel& c, const Draws& draws) {
   HalfPanel top = greater(lanes::power_in_format(c, lanes::two_to(plan.least_c_exponent)),
@@ -118,6 +135,8 @@ template <int length>
     if (cuts) {
       (dense ? find_powers<arithmetic::group_size> : find_powers<1>)(block, first_row, rows, first,
                                                                      end, groups);
+    } else if (plan.only_cuts()) {
+      return add_and_cut(plan.result_bits, groups, count, rows, block.d + first_row * float_panel);
     }
     for (int row = first_row; row < first_row + rows; ++row) {
       for (int v = 0; v < panel_vectors; v += panel_vectors / 2) {
@@ -125,12 +144,9 @@ template <int length>
         for (int i = 0; i < 2; ++i) fetch_soon(at + row_group * float_panel + i * float_lanes);
         const Draws draws(block, row, v * float_lanes, first, plan.random_bits);
         const GroupSum* own = groups[row - first_row];
-        HalfPanel sum = HalfPanel::widen<float>(at);
-        if (cuts) {
-          sum = aligned_sum(plan, own, count, v, sum, draws);
-        } else {
-          for (int g = 0; g < count; ++g) sum = sum + HalfPanel::widen<float>(own[g].sum + v);
-        }
+        const HalfPanel c = HalfPanel::widen<float>(at);
+        const HalfPanel sum =
+            cuts ? aligned_sum(plan, own, count, v, c, draws) : whole_sum(own, count, v, c);
         store_result(round_result(sum, plan, draws) + 0.0, plan, block, row, v);
       }
     }
