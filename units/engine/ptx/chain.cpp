@@ -62,14 +62,22 @@ class OwnLines {
     return load_global(32, advanced(keys, first_, 4), 4 * line, 1)[0];
   }
 
+  void prefetch(bool with_powers) const {
+    prefetch_global(address(side_ + offsetof(ChainJob::Side, values), 8));
+    if (with_powers) prefetch_global(address(side_ + offsetof(ChainJob::Side, powers), 4));
+  }
+
  private:
+  B64 address(std::size_t array, int bytes) const {
+    const B64 own = advanced(load_parameter(64, array), first_ & (group_lines - 1), bytes);
+    return advanced(own, row_, group_lines * bytes);
+  }
+
   Register load(int bits, std::size_t array, int line, int k) const {
     const int bytes = bits / 8;
     const int together = std::min(count_, 16 / bytes);
-    const B64 own = advanced(load_parameter(64, array), first_ & (group_lines - 1), bytes);
     const int offset = (k * static_cast<int>(group_lines) + line - line % together) * bytes;
-    return load_global(bits, advanced(own, row_, group_lines * bytes), offset,
-                       together)[line % together];
+    return load_global(bits, address(array, bytes), offset, together)[line % together];
   }
 
   std::size_t side_;
@@ -111,9 +119,10 @@ class ChainKernel::Body {
         outputs_(kernel.own_rows_ * kernel.own_columns_),
         // A warp is 8 threads across and 4 down, so that it loads few lines.
         thread_(special("%tid.x")),
-        row_((special("%ctaid.y") * threads_across + (thread_ >> 3 & 15)) * kernel.own_rows_),
-        column_((special("%ctaid.x") * threads_across + (thread_ >> 7) * 8 + (thread_ & 7)) *
-                kernel.own_columns_),
+        down_(thread_ >> 3 & 15),
+        across_((thread_ >> 7) * 8 + (thread_ & 7)),
+        row_((special("%ctaid.y") * threads_across + down_) * kernel.own_rows_),
+        column_((special("%ctaid.x") * threads_across + across_) * kernel.own_columns_),
         rows_(offsetof(ChainJob, a), row_, kernel.own_rows_),
         columns_(offsetof(ChainJob, b), column_, kernel.own_columns_) {}
 
@@ -167,11 +176,22 @@ class ChainKernel::Body {
     return has_positive_zeros() ? x + 0.0 : x;
   }
 
+  /// A lean thread has no registers for loading early. Threads that share lines each ask for one k.
+  void prefetch_turn(B32 first) const {
+    const B32 last = load_parameter(32, offsetof(ChainJob, products)) - 1;
+    for (int k = 0; k < plan_.settings.products; k += threads_across) {
+      const auto own = [&](B32 thread) { return B32::of("min.s32", {first + thread + k, last}); };
+      rows_.from(own(across_)).prefetch(plan_.settings.uses_exponents);
+      columns_.from(own(down_)).prefetch(plan_.settings.uses_exponents);
+    }
+  }
+
   /// Returns the next turn's k.
   B32 turn() {
     const B32 k = k_.get();
     const OwnLines rows = rows_.from(k);
     const OwnLines columns = kernel_.is_sparse_ ? columns_ : columns_.from(k);
+    if (kernel_.is_lean()) prefetch_turn(k + plan_.settings.products);
     std::vector<Flag> doubts(outputs_);
     Writer::current().side_by_side(outputs_, [&](int i) {
       const int row = i / kernel_.own_columns_;
@@ -243,6 +263,8 @@ class ChainKernel::Body {
   arithmetic::TreeWidths widths_;
   int outputs_;
   B32 thread_;
+  B32 down_;
+  B32 across_;
   B32 row_;
   B32 column_;
   OwnLines rows_;
@@ -266,7 +288,9 @@ ChainKernel::ChainKernel(const Arithmetic& arithmetic, const Operands& operands,
       scale_block_(operands.scale_block),
       is_sparse_(operands.is_sparse()),
       plan_(std::move(plan)),
-      own_rows_(is_sparse_ || plan_.settings.products > long_turn_products ? 1 : 4),
+      own_rows_(is_sparse_ || plan_.settings.products > long_turn_products ? 1
+                : is_lean()                                                ? 2
+                                                                           : 4),
       own_columns_(is_sparse_ ? 4 : 2) {}
 
 bool ChainKernel::operator==(const ChainKernel& other) const {
@@ -279,9 +303,9 @@ std::string ChainKernel::ptx() const {
   Body(*this).write();
   return fmt::format(
       ".version 6.3\n.target sm_75\n.address_size 64\n"
-      ".visible .entry {}(.param .align 8 .b8 job[{}]) .maxntid {}, 1, 1 .minnctapersm 2\n"
+      ".visible .entry {}(.param .align 8 .b8 job[{}]) .maxntid {}, 1, 1 .minnctapersm {}\n"
       "{{\n{}ret;\n}}\n",
-      name, sizeof(ChainJob), threads_across * threads_across, writer.text());
+      name, sizeof(ChainJob), threads_across * threads_across, is_lean() ? 4 : 2, writer.text());
 }
 
 }  // namespace guardbit::engine::ptx

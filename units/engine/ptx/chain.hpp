@@ -34,6 +34,10 @@ class ChainKernel {
 
   ChainKernel(const Arithmetic& arithmetic, const Operands& operands, lanes::Plan plan);
 
+  /// Draws take many registers and long chains. Twice the threads, with half the outputs, hide
+  /// that.
+  bool is_lean() const { return arithmetic_.is_stochastic() && !is_sparse_; }
+
   Arithmetic arithmetic_;
   int scale_block_;
   bool is_sparse_;

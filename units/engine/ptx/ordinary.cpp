@@ -36,17 +36,10 @@ Real Ordinary::exact() const {
 /// An addition that rounds toward zero never reaches an integer that the exact sum does not.
 Ordinary Ordinary::to_integer_from(const Draw& drawn) const {
   const Real x = exact();
-  if (Adding::current().width->bits() > 51)
-    return of(round_toward_zero(multiply_add(x, 1.0, with_sign_of(Real(1.0) - drawn, x), "rz")));
-  // Neither conversion nor rounding instruction is needed, and both are slow: the draw is the low
-  // word of `base`, and 2^52 has no fraction.
-  const Real base = lanes::two_to(52 - drawn.bits);
-  const Real raised(B64(join(draw(drawn.key, drawn.bits), base.high_word())));
-  const auto [value, power] = exact_factors();
-  const Real sum = multiply_add(magnitude(value), power, raised, "rz");
-  const Real whole = multiply_add(sum, 1.0, 0x1p52 - base.value(), "rz") - 0x1p52;
-  const auto [low, high] = halves_of(whole.bits());
-  return of(Real(B64(join(low, B32(high) | (value.high_word() & 0x8000'0000)))));
+  // The integer units are the busiest, and the conversion takes work from them.
+  const auto [low, high] = halves_of(B64::of("cvt.rn.f64.u32", {draw(drawn.key, drawn.bits)}));
+  const Real outward(B64(join(low, B32(high) | (x.high_word() & 0x8000'0000))));
+  return of(round_toward_zero(multiply_add(outward, lanes::two_to(-drawn.bits), x, "rz")));
 }
 
 bool stays_within_range(const lanes::NormaliserPlan& to) {

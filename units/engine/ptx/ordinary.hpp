@@ -32,7 +32,6 @@ struct Ordinary {
   static Ordinary of(const Real& x) { return {x, {}}; }
   /// Doubts a sum that did round.
   Real exact() const;
-  std::pair<Real, Real> exact_factors() const { return factors.value_or(std::pair(exact(), 1.0)); }
   Ordinary times(const Real& power) const { return {exact() * power, {}, {{high, power}}}; }
   Real power() const { return power_of(high); }
   Ordinary to_integer(Rounding rounding) const { return of(lanes::rounded(exact(), rounding)); }
@@ -68,7 +67,7 @@ struct Adder<ptx::Ordinary> {
   explicit Adder(double /*zero*/) {}
   void add(const Single<ptx::Real>& x) { high = exact_multiply_add(x.high, 1.0, high); }
   void add(const ptx::Ordinary& x) {
-    const auto [value, power] = x.exact_factors();
+    const auto [value, power] = x.factors.value_or(std::pair(x.exact(), 1.0));
     high = exact_multiply_add(value, power, high);
   }
   ptx::Ordinary total() const { return *high; }

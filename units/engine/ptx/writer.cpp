@@ -185,6 +185,10 @@ std::vector<Register> load_global(int bits, B64 address, int offset, int count, 
   return Writer::current().values(bits, count, typed(opcode, bits), address_of(address, offset));
 }
 
+void prefetch_global(B64 address) {
+  Writer::current().statement("prefetch.global.L1 " + address_of(address, 0));
+}
+
 void store_global(B64 address, Register x) {
   Writer::current().statement(typed("st.global", x.bits) + " " + address_of(address, 0) + ", " +
                               x.name());

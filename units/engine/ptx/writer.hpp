@@ -124,6 +124,8 @@ Register load_parameter(int bits, std::size_t offset);
 /// 1, 2 or 4 neighbours. Unless they are `constant`, the kernel may write them later.
 std::vector<Register> load_global(int bits, B64 address, int offset, int count,
                                   bool constant = true);
+/// Into the first cache.
+void prefetch_global(B64 address);
 void store_global(B64 address, Register x);
 Register load_local(int bits, B32 address, int offset = 0);
 void store_local(B32 address, int offset, Register x);
