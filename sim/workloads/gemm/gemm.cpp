@@ -212,10 +212,19 @@ void run_gemm(const GemmPlan& plan, Engine& engine, const Execution& execution, 
   Progress progress("gemm", plan.m() * plan.n() * products);
   engine.on_progress = [&](std::uint64_t done) { progress.advance(done); };
   Gatherer gatherer(plan, execution.threads);
-  for (const Tile& tile : whole_tiles(plan)) {
-    PreparedTile prepared{tile, plan.problem(tile, execution.threads)};
-    if (with_errors) add_exact_sums(plan, values::exact_options(execution), prepared);
-    gatherer.add(engine, prepared, std::move(prepared.problem.c));
+  // A GPU waits for the host, whose threads one tile does not keep busy.
+  const int threads = thread_count(execution.threads);
+  const std::size_t at_once = execution.engine == values::EngineKind::cuda && threads >= 8 ? 2 : 1;
+  const std::vector<Tile> tiles = whole_tiles(plan);
+  for (std::size_t first = 0; first < tiles.size(); first += at_once) {
+    std::vector<PreparedTile> batch(std::min(at_once, tiles.size() - first));
+    exact::ExactOptions options = values::exact_options(execution);
+    options.threads = threads / static_cast<int>(batch.size());
+    parallel_for(batch.size(), threads, [&](std::size_t i) {
+      batch[i] = {tiles[first + i], plan.problem(tiles[first + i], options.threads)};
+      if (with_errors) add_exact_sums(plan, options, batch[i]);
+    });
+    for (PreparedTile& tile : batch) gatherer.add(engine, tile, std::move(tile.problem.c));
   }
   engine.on_progress = nullptr;
   std::move(gatherer).finish(with_errors, outcome);

@@ -40,7 +40,7 @@ void multiply_exactly(const Operands& operands, int threads, const ExactSink& si
   const auto bytes = [&](std::size_t rows, std::size_t columns) {
     const std::size_t lines = round_up(rows, tile_side) + round_up(columns, tile_side);
     return Device::bytes_of(operands, false, rows) + Device::bytes_of(operands, true, columns) +
-           lines * (depth + 1) * Slices::bytes + rows * columns * sizeof(double);
+           lines * (depth + 1) * Slices::bytes + 2 * rows * columns * sizeof(double);
   };
   const auto compute = [&](const Area& area) {
     const Slices a =
@@ -52,17 +52,24 @@ void multiply_exactly(const Operands& operands, int threads, const ExactSink& si
     decode_rest(b, flag);
     if (device.download(flag) != 0) return sink.leave(area);
 
-    auto* sums = device.take<double>(area.rows * area.columns);
-    const cpu::Buffer<double> part(area.rows * area.columns);
-    const std::size_t width = area.columns * sizeof(double);
+    // Copies take longer than products, so only what the totals cannot hold leaves early.
+    const std::size_t count = area.rows * area.columns;
+    const SliceSums sums{device.take_zeros<double>(count), device.take<double>(count), flag};
+    const cpu::Buffer<double> part(count);
+    const auto hand_over = [&](const double* values) {
+      const std::size_t width = area.columns * sizeof(double);
+      device.download(values,
+                      {reinterpret_cast<std::uint8_t*>(part.data()), width, width, area.rows});
+      sink.add(area, part.data());
+    };
     for_each_slice(device, a, flag, [&] {
       for_each_slice(device, b, flag, [&] {
+        device.clear(flag, sizeof *flag);
         multiply_slices(a, b, sums);
-        device.download(sums,
-                        {reinterpret_cast<std::uint8_t*>(part.data()), width, width, area.rows});
-        sink.add(area, part.data());
+        if (device.download(flag) != 0) hand_over(sums.carries);
       });
     });
+    hand_over(sums.totals);
   };
   device.for_each_piece({0, 0, operands.m(), operands.n()},
                         {0, 0, sink.block_rows, sink.block_columns}, bytes, compute);

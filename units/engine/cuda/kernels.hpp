@@ -137,7 +137,15 @@ struct Slices {
 void decode_rest(const Slices& slices, int* refused);
 /// `squares` must be zeros. Sets `*more` if this was not the last slice.
 void take_slice(const Slices& slices, int* more);
-/// `sums` is a.lines.count × b.lines.count.
-void multiply_slices(const Slices& a, const Slices& b, double* sums);
+
+/// Each is a.lines.count × b.lines.count.
+struct SliceSums {
+  double* totals;
+  double* carries;  ///< What the last addition to each total rounded off.
+  int* any_carry;
+};
+
+/// Adds to the totals.
+void multiply_slices(const Slices& a, const Slices& b, const SliceSums& sums);
 
 }  // namespace guardbit::engine::cuda

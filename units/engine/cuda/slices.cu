@@ -67,6 +67,15 @@ __global__ void __launch_bounds__(tile_threads)
   });
 }
 
+__global__ void add_carries(const SliceSums sums, std::size_t count) {
+  const std::size_t at = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (at >= count) return;
+  const auto sum = lanes::Pair<double>::sum(sums.totals[at], sums.carries[at]);
+  sums.totals[at] = sum.high;
+  sums.carries[at] = sum.low;
+  if (sum.low != 0) *sums.any_carry = 1;
+}
+
 }  // namespace
 
 void decode_rest(const Slices& slices, int* refused) {
@@ -78,8 +87,10 @@ void take_slice(const Slices& slices, int* more) {
   launch(cut, LineRun::shape(slices.lines, slices.depth), slices, more);
 }
 
-void multiply_slices(const Slices& a, const Slices& b, double* sums) {
-  launch(multiply, tile_shape(a.lines, b.lines, 2 * sizeof(Stage)), a, b, sums);
+void multiply_slices(const Slices& a, const Slices& b, const SliceSums& sums) {
+  launch(multiply, tile_shape(a.lines, b.lines, 2 * sizeof(Stage)), a, b, sums.carries);
+  const std::size_t count = a.lines.count * b.lines.count;
+  launch(add_carries, {dim3((count - 1) / tile_threads + 1), dim3(tile_threads)}, sums, count);
 }
 
 }  // namespace guardbit::engine::cuda
