@@ -71,7 +71,8 @@ class FusedKernel {
   struct Row {
     Bytes codes;
     Bytes negatives;
-    Ints power[panel_vectors];  ///< The bits of 2^E.
+    /// In floats, the bits of the sums' start without c. In doubles, those of 2^E.
+    Ints origin[panel_vectors];
     Sums sums[across];
   };
 
@@ -87,7 +88,7 @@ class FusedKernel {
         runs_(plan.fused_terms / sign_run),
         floor_(larger(plan.floor, int{FloatPlan::least_exponent})),
         fraction_bits_(plan.fraction_bits),
-        result_bits_(plan.result_bits),
+        kept_(-1 << (float_point - plan.result_bits)),
         lift_(in_floats ? (2 * (float_point - plan.fraction_bits) + 1) << 22 : doubles_lift(plan)),
         unwrapped_(static_cast<float>(wide ? 0 : unwrapped_limit(plan))) {}
 
@@ -101,9 +102,9 @@ class FusedKernel {
       const Floats c = in_register(load<Floats>(at + v * float_lanes));
       const Ints power = Ints(larger_size(exponent_at(codes, v), c)) & float_exponent_mask;
       const Ints units = truncate(c * units_under(power, fraction_bits_));
-      row.power[v] = power;
+      row.origin[v] = in_floats ? Ints(Words(power) + lift_) : power;
       if constexpr (in_floats) {
-        row.sums[v] = Floats(Words(power) + lift_ + Words(units));
+        row.sums[v] = Floats(Words(row.origin[v]) + Words(units));
       } else {
         const auto high = Words((power >> 3) + lift_ + (wide ? units >> 31 : Ints{}));
         row.sums[2 * v] = Doubles(paired<0>(Words(units), high));
@@ -145,31 +146,36 @@ class FusedKernel {
   void finish(const Tile& tile, int i) const {
     const Row& row = tile.rows[i];
     float* c = tile.c + i * float_panel;
+    if constexpr (in_floats) {
+      unrolled<panel_vectors>([&](int v) {
+        const auto sum = Floats(Words(row.sums[v]) + byte_of(row.negatives, v));
+        store(c + v * float_lanes, Ints(sum - Floats(row.origin[v])) & kept_);
+      });
+    } else {
+      finish_doubles(row, c);
+    }
+  }
+
+  void finish_doubles(const Row& row, float* c) const {
     Floats sums[panel_vectors];
     Floats largest;
     unrolled<panel_vectors>([&](int v) {
-      const Words negatives = byte_of(row.negatives, v);
-      if constexpr (in_floats) {
-        sums[v] = to_floats(Ints(Words(row.sums[v]) - Words(row.power[v]) - lift_ + negatives));
-      } else {
-        const auto x = UnsignedLongs(row.sums[2 * v]);
-        const auto y = UnsignedLongs(row.sums[2 * v + 1]);
-        sums[v] = to_floats(Ints((wide ? low_words(x, y) & 0xFFFF : low_words(x, y)) + negatives));
-        if (wide)
-          sums[v] =
-              fused(to_floats(Ints(low_words(x >> 16, y >> 16))), spread<Floats>(0x1p16F), sums[v]);
-      }
+      const auto x = UnsignedLongs(row.sums[2 * v]);
+      const auto y = UnsignedLongs(row.sums[2 * v + 1]);
+      const Words low = wide ? low_words(x, y) & 0xFFFF : low_words(x, y);
+      sums[v] = to_floats(Ints(low + byte_of(row.negatives, v)));
+      if (wide)
+        sums[v] =
+            fused(to_floats(Ints(low_words(x >> 16, y >> 16))), spread<Floats>(0x1p16F), sums[v]);
       largest = v == 0 ? sums[v] : larger_size(largest, sums[v]);
     });
     // The conversion has cut to a float's own bits.
-    if (in_floats || result_bits_ != float_point) {
-      const std::int32_t kept = -1 << (float_point - result_bits_);
-      unrolled<panel_vectors>([&](int v) { sums[v] = Floats(Ints(sums[v]) & kept); });
-    }
+    if (kept_ != -1)
+      unrolled<panel_vectors>([&](int v) { sums[v] = Floats(Ints(sums[v]) & kept_); });
     unrolled<panel_vectors>([&](int v) {
-      store(c + v * float_lanes, sums[v] * Floats(row.power[v] - (fraction_bits_ << float_point)));
+      store(c + v * float_lanes, sums[v] * Floats(row.origin[v] - (fraction_bits_ << float_point)));
     });
-    if (!in_floats && !wide && any_reaches(largest, spread<Floats>(unwrapped_))) [[unlikely]] {
+    if (!wide && any_reaches(largest, spread<Floats>(unwrapped_))) [[unlikely]] {
       store(block_.doubts + (c - block_.d), spread<Bytes>(std::uint8_t{1}));
     }
   }
@@ -178,7 +184,7 @@ class FusedKernel {
   const int runs_;
   const int floor_;
   const int fraction_bits_;
-  const int result_bits_;
+  const std::int32_t kept_;  ///< Of a result's bits.
   const std::int32_t lift_;  ///< From the bits of 2^E to the upper word of the sums' start.
   const float unwrapped_;    ///< Rounded toward zero, as the sums are.
 };
