@@ -38,8 +38,9 @@ set_target_properties(guardbit_cuda_kernels PROPERTIES CUDA_STANDARD 20)
 target_compile_options(guardbit_cuda_kernels PRIVATE --fmad=false --expt-relaxed-constexpr)
 target_link_libraries(guardbit_cuda_kernels PRIVATE guardbit_options)
 
-target_sources(guardbit_units PRIVATE
-  engine/cuda/compiled.cpp engine/cuda/cuda_engine.cpp engine/cuda/device.cpp
+set(cuda_host engine/cuda/compiled.cpp engine/cuda/cuda_engine.cpp engine/cuda/device.cpp
   engine/cuda/exact_product.cpp engine/cuda/run.cpp)
+target_sources(guardbit_units PRIVATE ${cuda_host})
+set_source_files_properties(${cuda_host} PROPERTIES UNITY_GROUP cuda)
 # The static runtime loads the driver when first asked, so the program starts without one.
 target_link_libraries(guardbit_units PRIVATE guardbit_cuda_kernels CUDA::cudart_static)

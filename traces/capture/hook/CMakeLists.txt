@@ -2,6 +2,9 @@
 add_library(guardbit_hook MODULE
   compilers.cpp emulation.cpp entry_points.cpp graphs.cpp images.cpp intercept.cpp nvtx.cpp
   original.cpp record.cpp stopwatch.cpp)
+set_target_properties(guardbit_hook PROPERTIES UNITY_BUILD ${GUARDBIT_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+# It defines the driver's own names, which the other files call.
+set_source_files_properties(entry_points.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(guardbit_hook PRIVATE guardbit_options ${CMAKE_DL_LIBS})
 # Its dlsym relies on a tail call, in every build type, and a sanitiser's runtime cannot follow it.
 target_compile_options(guardbit_hook PRIVATE

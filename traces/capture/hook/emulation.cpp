@@ -13,39 +13,17 @@
 #include <set>
 #include <stdexcept>
 
+#include "traces/capture/hook/driver_calls.hpp"
 #include "traces/capture/hook/record.hpp"
 
 namespace guardbit::capture::hook {
 namespace {
 
-GUARDBIT_FROM_DRIVER(cuCtxGetCurrent);
-GUARDBIT_FROM_DRIVER(cuCtxGetId);
-GUARDBIT_FROM_DRIVER(cuCtxPopCurrent_v2);
-GUARDBIT_FROM_DRIVER(cuCtxPushCurrent_v2);
-GUARDBIT_FROM_DRIVER(cuFuncGetModule);
-GUARDBIT_FROM_DRIVER(cuLaunchHostFunc);
-GUARDBIT_FROM_DRIVER(cuLinkAddData_v2);
-GUARDBIT_FROM_DRIVER(cuLinkComplete);
-GUARDBIT_FROM_DRIVER(cuLinkCreate_v2);
-GUARDBIT_FROM_DRIVER(cuLinkDestroy);
-GUARDBIT_FROM_DRIVER(cuMemAlloc_v2);
-GUARDBIT_FROM_DRIVER(cuMemHostRegister_v2);
-GUARDBIT_FROM_DRIVER(cuMemcpyDtoDAsync_v2);
-GUARDBIT_FROM_DRIVER(cuMemcpyDtoHAsync_v2);
-GUARDBIT_FROM_DRIVER(cuMemsetD8Async);
-GUARDBIT_FROM_DRIVER(cuModuleGetFunction);
-GUARDBIT_FROM_DRIVER(cuModuleGetGlobal_v2);
-GUARDBIT_FROM_DRIVER(cuModuleLoadData);
-GUARDBIT_FROM_DRIVER(cuStreamCreate);
-GUARDBIT_FROM_DRIVER(cuStreamDestroy_v2);
-GUARDBIT_FROM_DRIVER(cuStreamGetCtx);
-GUARDBIT_FROM_DRIVER(cuStreamSynchronize);
-
 constexpr int stopped_status = 2;
 constexpr unsigned non_blocking_stream = 1;
 
 // The parts of a `module` answer.
-enum ModulePart { cubin_part = 1, blanks_part, globals_part, first_name };
+enum ModulePart { cubin_part = 1, module_blanks_part, globals_part, first_name };
 
 /// Read before the program can change its environment.
 [[gnu::constructor]] void read_mode() { is_emulating(); }
@@ -126,7 +104,7 @@ class Replacement {
       check(cuModuleGetGlobal_v2(&addresses.emplace_back(), &bytes, original, name->c_str()),
             "finding its variable " + *name);
     }
-    for (const auto [offset, blank] : unpack_all<BlankPlace>(parts[blanks_part])) {
+    for (const auto [offset, blank] : unpack_all<BlankPlace>(parts[module_blanks_part])) {
       const auto half = static_cast<std::size_t>(blank);
       parts[cubin_part].replace(offset, 4, pack(addresses.at(half / 2)), half % 2 * 4, 4);
     }

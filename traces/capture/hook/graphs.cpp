@@ -5,23 +5,12 @@
 #include <map>
 #include <mutex>
 
+#include "traces/capture/hook/driver_calls.hpp"
 #include "traces/capture/hook/record.hpp"
 #include "traces/capture/hook/stopwatch.hpp"
 
 namespace guardbit::capture::hook {
 namespace {
-
-GUARDBIT_FROM_DRIVER(cuCtxGetCurrent);
-GUARDBIT_FROM_DRIVER(cuGraphChildGraphNodeGetGraph);
-GUARDBIT_FROM_DRIVER(cuGraphClone);
-GUARDBIT_FROM_DRIVER(cuGraphDestroy);
-GUARDBIT_FROM_DRIVER(cuGraphExecDestroy);
-GUARDBIT_FROM_DRIVER(cuGraphGetNodes);
-GUARDBIT_FROM_DRIVER(cuGraphInstantiateWithFlags);
-GUARDBIT_FROM_DRIVER(cuGraphKernelNodeGetAttribute);
-GUARDBIT_FROM_DRIVER(cuGraphKernelNodeGetParams_v2);
-GUARDBIT_FROM_DRIVER(cuGraphKernelNodeSetParams_v2);
-GUARDBIT_FROM_DRIVER(cuGraphNodeGetType);
 
 /// Making an executable is slow, so a graph's later launches are listed and not timed.
 constexpr int timed_graph_launches = 3;

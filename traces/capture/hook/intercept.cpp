@@ -2,25 +2,12 @@
 #include <mutex>
 #include <set>
 
+#include "traces/capture/hook/driver_calls.hpp"
 #include "traces/capture/hook/record.hpp"
 #include "traces/capture/hook/stopwatch.hpp"
 
 namespace guardbit::capture::hook {
 namespace {
-
-GUARDBIT_FROM_DRIVER(cuCtxGetDevice);
-GUARDBIT_FROM_DRIVER(cuDeviceGetAttribute);
-GUARDBIT_FROM_DRIVER(cuDeviceGetName);
-GUARDBIT_FROM_DRIVER(cuDriverGetVersion);
-GUARDBIT_FROM_DRIVER(cuFuncGetAttribute);
-GUARDBIT_FROM_DRIVER(cuFuncGetModule);
-GUARDBIT_FROM_DRIVER(cuFuncGetName);
-GUARDBIT_FROM_DRIVER(cuFuncGetParamInfo);
-GUARDBIT_FROM_DRIVER(cuKernelGetFunction);
-GUARDBIT_FROM_DRIVER(cuKernelGetLibrary);
-GUARDBIT_FROM_DRIVER(cuKernelGetName);
-GUARDBIT_FROM_DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor);
-GUARDBIT_FROM_DRIVER(cuStreamIsCapturing);
 
 struct Kernel {
   std::string name;

@@ -2,27 +2,11 @@
 #include <cstdio>
 #include <stdexcept>
 
+#include "traces/capture/hook/driver_calls.hpp"
 #include "traces/capture/hook/record.hpp"
 
 namespace guardbit::capture::hook {
 namespace {
-
-GUARDBIT_FROM_DRIVER(cuFuncGetAttribute);
-GUARDBIT_FROM_DRIVER(cuFuncGetModule);
-GUARDBIT_FROM_DRIVER(cuFuncSetAttribute);
-GUARDBIT_FROM_DRIVER(cuGetErrorName);
-GUARDBIT_FROM_DRIVER(cuMemAlloc_v2);
-GUARDBIT_FROM_DRIVER(cuMemFree_v2);
-GUARDBIT_FROM_DRIVER(cuMemGetInfo_v2);
-GUARDBIT_FROM_DRIVER(cuMemcpyDtoHAsync_v2);
-GUARDBIT_FROM_DRIVER(cuMemcpyHtoDAsync_v2);
-GUARDBIT_FROM_DRIVER(cuMemsetD8Async);
-GUARDBIT_FROM_DRIVER(cuModuleGetFunction);
-GUARDBIT_FROM_DRIVER(cuModuleGetGlobal_v2);
-GUARDBIT_FROM_DRIVER(cuModuleLoadDataEx);
-GUARDBIT_FROM_DRIVER(cuModuleUnload);
-GUARDBIT_FROM_DRIVER(cuStreamSynchronize);
-GUARDBIT_FROM_DRIVER(cuThreadExchangeStreamCaptureMode);
 
 constexpr CUfunction_attribute settable_attributes[] = {
     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,

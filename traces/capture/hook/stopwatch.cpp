@@ -5,24 +5,11 @@
 #include <mutex>
 #include <set>
 
+#include "traces/capture/hook/driver_calls.hpp"
 #include "traces/capture/hook/record.hpp"
 
 namespace guardbit::capture::hook {
 namespace {
-
-GUARDBIT_FROM_DRIVER(cuCtxGetCurrent);
-GUARDBIT_FROM_DRIVER(cuCtxGetId);
-GUARDBIT_FROM_DRIVER(cuEventCreate);
-GUARDBIT_FROM_DRIVER(cuEventDestroy_v2);
-GUARDBIT_FROM_DRIVER(cuEventElapsedTime);
-GUARDBIT_FROM_DRIVER(cuEventQuery);
-GUARDBIT_FROM_DRIVER(cuEventRecord);
-GUARDBIT_FROM_DRIVER(cuGraphAddDependencies_v2);
-GUARDBIT_FROM_DRIVER(cuGraphAddEventRecordNode);
-GUARDBIT_FROM_DRIVER(cuGraphNodeGetDependencies_v2);
-GUARDBIT_FROM_DRIVER(cuLaunchKernel);
-GUARDBIT_FROM_DRIVER(cuModuleGetFunction);
-GUARDBIT_FROM_DRIVER(cuModuleLoadData);
 
 /// An idle GPU would stamp the first event at once, and then wait for the CPU to launch the kernel.
 /// This keeps it busy until all three are in the queue.
