@@ -41,7 +41,8 @@ class PtxWarp {
     std::map<std::string, std::size_t> labels;
     for (std::string_view line : split(ptx, '\n')) {
       if (line.ends_with(':')) labels[std::string(line.substr(0, line.size() - 1))] = steps_.size();
-      if (line.ends_with(';') && line[0] != '.' && line != "ret;") parse(line);
+      if (line.ends_with(';') && line[0] != '.' && line != "ret;" && !line.starts_with("prefetch"))
+        parse(line);
     }
     for (Step& step : steps_) {
       if (step.kind == Kind::branch) step.number = labels.at(step.name);
@@ -177,6 +178,7 @@ class PtxWarp {
         {"cvt.u16.u32", OP(x)},
         {"cvt.s64.s32", OP(s(x))},
         {"cvt.f32.s32", OP(of(static_cast<float>(s(x))))},
+        {"cvt.f64.u32", OP(of(static_cast<double>(x)))},
         {"cvt.f64.s32", OP(of(static_cast<double>(s(x))))},
         {"cvt.f32.s64", OP(of(static_cast<float>(static_cast<std::int64_t>(x))))},
         {"cvt.f64.s64", OP(of(static_cast<double>(static_cast<std::int64_t>(x))))},
