@@ -73,6 +73,14 @@ def test_cuda_gives_what_the_cpu_gives(guardbit, cuda, samples, tmp_path):
         assert report_and_result(guardbit, tmp_path, *command, "--engine", "cuda") == on_cpu
 
 
+def test_cuda_gives_the_same_errors_over_several_tiles(guardbit, cuda, tmp_path):
+    a, b = save_normal(tmp_path, a=(2100, 300), b=(300, 4200))
+    for options in (["--type", "f16"], ["--type", "f16", "--set", "alignment_rounding=sr"]):
+        command = ["gemm", a, b, *options, "--threads", 8]
+        on_cpu = report_and_result(guardbit, tmp_path, *command)
+        assert report_and_result(guardbit, tmp_path, *command, "--engine", "cuda") == on_cpu
+
+
 def test_cuda_equals_cublas_on_a_4096_cube(guardbit, cuda, tmp_path):
     torch = pytest.importorskip("torch", reason="needs PyTorch, to call cuBLAS")
     if torch.cuda.get_device_capability() != (9, 0):

@@ -133,8 +133,13 @@ std::vector<std::uint8_t> Run::compute_area(const Area& area, Matrix& d, const A
   const std::size_t band =
       tile_side * std::max<std::size_t>(device_.multiprocessors() / (b.pitch / tile_side), 1);
   std::vector<std::tuple<const void*, HostRows, std::size_t>> results;
-  for (std::size_t row = 0; row < area.rows; row += band) {
-    outputs.rows = std::min(band, area.rows - row);
+  // SMs idle as each band ends, so a slow kernel takes several at once between its first and last.
+  const std::size_t most_bands = truncated_ ? 1 : 6;
+  for (std::size_t row = 0; row < area.rows; row += outputs.rows) {
+    const std::size_t left = area.rows - row;
+    const std::size_t bands =
+        row == 0 ? 1 : std::clamp<std::size_t>((left - 1) / band, 1, most_bands);
+    outputs.rows = std::min(bands * band, left);
     const auto host = HostRows::of(d, {place.row + row, place.column, outputs.rows, area.columns});
     outputs.origin.row = operands_.origin.row + area.row + row;
     outputs.d.data = device_.upload(host);

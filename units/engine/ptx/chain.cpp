@@ -102,7 +102,7 @@ struct TurnProducts {
     return Real::power(rows.power(row, k) +
                        (is_sparse ? met(k).power(column, 0) : columns.power(column, k)));
   }
-  Draw threshold(std::uint32_t site) const { return {key + site, random_bits}; }
+  Draw threshold(std::uint32_t site) const { return {key + site, random_bits, site % 2 != 0}; }
 
   OwnLines met(int k) const { return columns.from(rows.place(row, k)); }
 };

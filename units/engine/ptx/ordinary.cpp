@@ -13,6 +13,12 @@ constexpr double least_of_wide_format = 0x1p-60;
 
 void doubt_if(Flag flag) { Adding::current().doubt = Adding::current().doubt || flag; }
 
+/// `size` must not be negative.
+Real signed_as(const Real& x, const Real& size) {
+  const auto [low, high] = halves_of(size.bits());
+  return Real(B64(join(low, B32(high) | (x.high_word() & 0x8000'0000))));
+}
+
 Real cut_quickly(const Real& x, const lanes::CutPlan& cut) {
   const int dropped = formats::f64.fraction_bits - std::ilogb(cut.units);
   const bool by_adding =
@@ -36,10 +42,18 @@ Real Ordinary::exact() const {
 /// An addition that rounds toward zero never reaches an integer that the exact sum does not.
 Ordinary Ordinary::to_integer_from(const Draw& drawn) const {
   const Real x = exact();
-  // The integer units are the busiest, and the conversion takes work from them.
-  const auto [low, high] = halves_of(B64::of("cvt.rn.f64.u32", {draw(drawn.key, drawn.bits)}));
-  const Real outward(B64(join(low, B32(high) | (x.high_word() & 0x8000'0000))));
-  return of(round_toward_zero(multiply_add(outward, lanes::two_to(-drawn.bits), x, "rz")));
+  const B32 bits = draw(drawn.key, drawn.bits);
+  // Sites take turns between two ways, since the first alone would wait for the conversion unit.
+  if (!drawn.is_odd || Adding::current().width->bits() > 51) {
+    const Real outward = signed_as(x, Real(B64::of("cvt.rn.f64.u32", {bits})));
+    return of(round_toward_zero(multiply_add(outward, lanes::two_to(-drawn.bits), x, "rz")));
+  }
+  // The draw is the low word of `base`, and 2^52 has no fraction.
+  const Real base = lanes::two_to(52 - drawn.bits);
+  const auto [value, power] = factors.value_or(std::pair(x, 1.0));
+  const Real sum =
+      multiply_add(magnitude(value), power, Real(B64(join(bits, base.high_word()))), "rz");
+  return of(signed_as(value, multiply_add(sum, 1.0, 0x1p52 - base.value(), "rz") - 0x1p52));
 }
 
 bool stays_within_range(const lanes::NormaliserPlan& to) {

@@ -15,6 +15,7 @@ namespace guardbit::engine::ptx {
 struct Draw {
   B32 key;
   int bits;
+  bool is_odd;  ///< Its site.
 
   operator Real() const { return threshold_of(key, bits); }
 };
