@@ -8,6 +8,7 @@
 
 #include "tests/support/sample_data.hpp"
 #include "units/design/unit.hpp"
+#include "units/engine/cpu/tasks.hpp"
 
 namespace guardbit::engine {
 namespace {
@@ -95,6 +96,20 @@ TEST(Methods, SumsWiderThanADoubleStayInTheKernel) {
         design::load_unit("cdna1").arithmetic(mfma)}) {
     const Operands operands = sample_operands(wgmma, side, side, 512, random, Data::wide);
     EXPECT_EQ(left_open(*methods_of(arithmetic).in_doubles, arithmetic, operands), 0);
+  }
+}
+
+TEST(Tasks, ShareEveryRowAndEachHalfOfA) {
+  for (const std::size_t m : {1, 65, 1000, 2048, 3001}) {
+    const cpu::Tasks tasks(m, 2048, 2, 0);
+    std::vector<int> uses(m);
+    for (std::size_t task = 0; task < tasks.count(); task += tasks.across) {
+      const std::vector<std::size_t> rows = tasks.spread_rows(task, m);
+      for (const std::size_t row : rows) ++uses.at(row);
+      const auto upper = std::ranges::count_if(rows, [&](std::size_t row) { return 2 * row < m; });
+      EXPECT_NEAR(upper, rows.size() / 2.0, cpu::Tasks::shortest_side);
+    }
+    EXPECT_EQ(uses, std::vector<int>(m, 1));
   }
 }
 

@@ -58,12 +58,11 @@ class CpuEngine final : public lanes::KernelEngine {
         on_reference ? 0 : 2 * least_shared_work / operands.products();
     const cpu::Tasks tasks(d.rows(), d.columns(), threads_, least_outputs);
     parallel_for(tasks.count(), threads_, [&](std::size_t task) {
-      const std::size_t row = tasks.first_row(task);
-      const std::size_t column = tasks.first_column(task);
-      Piece piece = Piece::rectangle(d, row, column, tasks.rows, tasks.columns);
+      Piece piece = Piece::of_rows(d, tasks.spread_rows(task, d.rows()), tasks.first_column(task),
+                                   tasks.columns);
       settle(piece, attempts);
       write_nans(product.arithmetic, piece.d);
-      d.paste(piece.d, row, column);
+      piece.copy_to(d);
       if (on_reference && on_progress) on_progress(piece.d.size() * operands.products());
     });
   }

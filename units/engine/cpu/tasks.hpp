@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <vector>
 
 #include "units/engine/cpu/buffer.hpp"
 
@@ -9,6 +11,8 @@ namespace guardbit::engine::cpu {
 /// Cuts M × N outputs into rectangles for threads to take. Each task packs its own operands, so
 /// tasks are as large as they can be while the threads still end together.
 struct Tasks {
+  static constexpr std::size_t shortest_side = 64;  ///< The widest panel.
+
   std::size_t rows = 0;  ///< Of one task; those at the edges may have fewer.
   std::size_t columns = 0;
   std::size_t down = 1;
@@ -19,7 +23,6 @@ struct Tasks {
     // Rows cost more to pack than columns, so tasks are wide.
     constexpr std::size_t most_rows = 1024;
     constexpr std::size_t most_columns = 2048;
-    constexpr std::size_t shortest_side = 64;  // The widest panel.
     const auto is_enough = [takers = static_cast<std::size_t>(threads)](std::size_t tasks) {
       return tasks >= (tasks % takers != 0 ? 4 : takers > 2 ? 2 : 1) * takers;
     };
@@ -38,6 +41,14 @@ struct Tasks {
 
   std::size_t count() const { return down * across; }
   std::size_t first_row(std::size_t task) const { return task / across * rows; }
+  /// In place of the rows from there on, bands from all over, so that tasks share any costly ones.
+  std::vector<std::size_t> spread_rows(std::size_t task, std::size_t m) const {
+    std::vector<std::size_t> own;
+    for (std::size_t top = task / across * shortest_side; top < m; top += down * shortest_side) {
+      for (std::size_t row = top; row < std::min(top + shortest_side, m); ++row) own.push_back(row);
+    }
+    return own;
+  }
   std::size_t first_column(std::size_t task) const { return task % across * columns; }
 };
 

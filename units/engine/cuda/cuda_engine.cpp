@@ -116,7 +116,7 @@ class CudaEngine final : public lanes::KernelEngine {
     });
     for (Piece& piece : unsettled) {
       settle(product, *plan, piece, !job);
-      d.paste(piece.d, piece.rows[0], piece.columns[0]);
+      piece.copy_to(d);
     }
   }
 

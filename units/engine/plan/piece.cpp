@@ -70,10 +70,23 @@ Bits promoted_dot(const Product& product, std::size_t row, std::size_t column, M
 
 Piece Piece::rectangle(const Matrix& d, std::size_t row, std::size_t column, std::size_t rows,
                        std::size_t columns) {
-  rows = std::min(rows, d.rows() - row);
+  return of_rows(d, count_from(row, std::min(rows, d.rows() - row)), column, columns);
+}
+
+Piece Piece::of_rows(const Matrix& d, Indices rows, std::size_t column, std::size_t columns) {
   columns = std::min(columns, d.columns() - column);
-  return {count_from(row, rows), count_from(column, columns), d.block(row, column, rows, columns),
-          std::vector<std::uint8_t>(rows * columns, 1)};
+  Matrix own(d.format(), rows.size(), columns);
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    std::memcpy(own.row_data(i), d.row_data(rows[i]) + column * d.format().bytes(),
+                own.row_bytes());
+  std::vector<std::uint8_t> open(own.size(), 1);
+  return {std::move(rows), count_from(column, columns), std::move(own), std::move(open)};
+}
+
+void Piece::copy_to(Matrix& to) const {
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    std::memcpy(to.row_data(rows[i]) + columns[0] * d.format().bytes(), d.row_data(i),
+                d.row_bytes());
 }
 
 Piece Piece::diagonal(const Matrix& d, std::size_t first, std::size_t count) {

@@ -30,6 +30,11 @@ struct Piece {
   /// A rectangle of `d`, all open.
   static Piece rectangle(const Matrix& d, std::size_t row, std::size_t column, std::size_t rows,
                          std::size_t columns);
+  /// The same for any rows.
+  static Piece of_rows(const Matrix& d, std::vector<std::size_t> rows, std::size_t column,
+                       std::size_t columns);
+  /// Back to where either took it from.
+  void copy_to(Matrix& to) const;
   /// For Engine::dot_rows(): a square with only its diagonal open, which holds rows of `d`.
   static Piece diagonal(const Matrix& d, std::size_t first, std::size_t count);
   void copy_diagonal_to(Matrix& to) const;
