@@ -57,8 +57,8 @@ class Finder {
     ChainSum mirror(negated(c), accumulator, run_.interval);
     const Matrix d =
         follow(sample, ChainSum(c, accumulator, run_.interval), mirror, watcher, exact);
-    const long double sum = exact.long_values()[0];
-    const long double lost = -exact.long_errors(d)[0];
+    const long double sum = exact.long_values(0)[0];
+    const long double lost = -exact.long_errors(0, d)[0];
     if (!std::isfinite(sum)) return;
     const auto add_to = [&](Squares& source, long double loss) {
       source.add(sample.weight * sum, sample.weight * loss);
@@ -152,9 +152,9 @@ class Finder {
 
   void note(std::size_t products, const Matrix& d, const ChainSum& mirror,
             const exact::ExactSums& exact) {
-    const long double error = exact.long_errors(d)[0];
+    const long double error = exact.long_errors(0, d)[0];
     if (!std::isfinite(error)) return;
-    growth_[products].add(exact.long_values()[0], error);
+    growth_[products].add(exact.long_values(0)[0], error);
     sources_.ever_asymmetric |= is_asymmetric(d, mirror);
   }
 

@@ -118,10 +118,23 @@ Squares distance(std::span<const double> original, std::span<const double> chang
   return distance_of(original, changed);
 }
 
-Squares distance(const exact::ExactSums& original, const exact::ExactSums& changed) {
-  if (original.exceeds_double() || changed.exceeds_double())
-    return distance_of<long double>(original.long_values(), changed.long_values());
-  return distance_of<double>(original.values(), changed.values());
+Squares distance(const exact::ExactSums& original, const exact::ExactSums& changed,
+                 std::size_t first_row) {
+  const bool is_long = original.exceeds_double() || changed.exceeds_double();
+  std::vector<double> before(original.columns());
+  std::vector<double> after(original.columns());
+  Squares squares;
+  for (std::size_t row = 0; row < original.rows(); ++row) {
+    if (is_long) {
+      squares +=
+          distance_of<long double>(original.long_values(row), changed.long_values(first_row + row));
+    } else {
+      original.row_values(row, before.data());
+      changed.row_values(first_row + row, after.data());
+      squares += distance(before, after);
+    }
+  }
+  return squares;
 }
 
 long double squared_norm(const exact::ExactSums& sums, int threads) {
@@ -164,35 +177,35 @@ void ErrorSums::add(const Matrix& d, const exact::ExactSums& exact, const Format
   if (d.empty()) return;
   const std::size_t columns = d.columns();
   std::vector<Squares> rows(d.rows());
-  if (exact.exceeds_double() || d.format().fraction_bits > fraction_bits_seen_by_double) {
-    const Matrix best = rounded_matrix(d.format(), d.rows(), columns, exact.values());
-    const auto add_rows = [&]<class Real>(const std::vector<Real>& truth,
-                                          const std::vector<Real>& errors,
-                                          const std::vector<Real>& floors) {
-      for (std::size_t row = 0, at = 0; row < d.rows(); ++row, at += columns) {
-        rows[row] = add_row<Real>({&truth[at], columns}, {&errors[at], columns},
-                                  {&floors[at], columns}, ulp_format);
+  const bool is_long = exact.exceeds_double();
+  const engine::cpu::ElementReader reader(d);
+  std::vector<ErrorSums> strips(strips_of(d.rows()));
+  parallel_for(strips.size(), threads, [&](std::size_t strip) {
+    ErrorSums& sums = strips[strip];
+    std::vector<double> truth(columns);
+    std::vector<double> errors(columns);
+    const std::size_t end = std::min(d.rows(), (strip + 1) * strip_rows);
+    for (std::size_t row = strip * strip_rows; row < end; ++row) {
+      exact.row_values(row, truth.data());
+      reader.read({row * columns, columns}, errors.data());
+      const auto best = [&] { return rounded_matrix(d.format(), 1, columns, truth); };
+      if (is_long) {
+        rows[row] = sums.add_row<long double>(exact.long_values(row),
+                                              exact.long_errors(row, d.block(row, 0, 1, columns)),
+                                              exact.long_errors(row, best()), ulp_format);
+        continue;
       }
-    };
-    exact.exceeds_double()
-        ? add_rows(exact.long_values(), exact.long_errors(d), exact.long_errors(best))
-        : add_rows(exact.values(), exact.errors(d), exact.errors(best));
-  } else {
-    const engine::cpu::ElementReader reader(d);
-    std::vector<ErrorSums> strips(strips_of(d.rows()));
-    parallel_for(strips.size(), threads, [&](std::size_t strip) {
-      std::vector<double> truth(columns);
-      std::vector<double> errors(columns);
-      const std::size_t end = std::min(d.rows(), (strip + 1) * strip_rows);
-      for (std::size_t row = strip * strip_rows; row < end; ++row) {
-        exact.row_values(row, truth.data());
-        reader.read({row * columns, columns}, errors.data());
-        exact.row_errors(row, errors.data());
-        rows[row] = strips[strip].add_row(truth, errors, d.format(), ulp_format);
+      exact.row_errors(row, errors.data());
+      if (d.format().fraction_bits > fraction_bits_seen_by_double) {
+        std::vector<double> floors = values_of(best());
+        exact.row_errors(row, floors.data());
+        rows[row] = sums.add_row<double>(truth, errors, floors, ulp_format);
+      } else {
+        rows[row] = sums.add_row(truth, errors, d.format(), ulp_format);
       }
-    });
-    for (const ErrorSums& strip : strips) *this += strip;
-  }
+    }
+  });
+  for (const ErrorSums& strip : strips) *this += strip;
   for (std::size_t row = 0; row < d.rows(); ++row)
     close_row(rows[row], first_row ? std::optional(*first_row + row) : std::nullopt);
 }

@@ -53,7 +53,9 @@ struct Squares {
 
 /// How far `changed` lies from `original`. A value that was not finite to begin with is left out.
 Squares distance(std::span<const double> original, std::span<const double> changed);
-Squares distance(const exact::ExactSums& original, const exact::ExactSums& changed);
+/// `original` stands for the rows of `changed` from `first_row` on.
+Squares distance(const exact::ExactSums& original, const exact::ExactSums& changed,
+                 std::size_t first_row = 0);
 
 /// The sum of the squares of those that are finite.
 long double squared_norm(const exact::ExactSums& sums, int threads);

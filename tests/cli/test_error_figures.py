@@ -1,6 +1,8 @@
 """No figure may look good because outputs were not finite, or inputs did not fit their type."""
 
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -212,3 +214,28 @@ def test_a_large_products_input_floor_is_near_the_exact_one(run, tmp_path, case)
     wanted = np.linalg.norm(a @ (received - b)) / np.linalg.norm(a @ b + c)
     floors = [run(f"gemm {options} --threads {n}", a, b)["input_floor"] for n in (1, 2)]
     assert floors[0] == floors[1] == pytest.approx(wanted, rel=1e-9 if case == "one sign" else 0.04)
+
+
+def test_a_second_exact_product_comes_in_strips(guardbit, tmp_path):
+    a, b = normal(2048, 16) * np.arange(1, 2049)[:, None], normal(16, 2048, seed=2)
+    np.save(tmp_path / "b.npy", b)
+
+    def run():
+        np.save(tmp_path / "a.npy", a)
+        # A child's peak is at least its parent's size, so a small program must start it.
+        script = (
+            "import resource, subprocess, sys; subprocess.check_call(sys.argv[1:]);"
+            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        )
+        command = [guardbit.path, "gemm", "a.npy", "b.npy", "--type=f16", "--threads=1", "--json"]
+        output = subprocess.check_output([sys.executable, "-c", script, *command], cwd=tmp_path)
+        report, _, peak = output.strip().rpartition(b"\n")
+        return json.loads(report), int(peak)
+
+    _, usual_peak = run()
+    a[0, 0] = np.nan  # The floor can no longer be estimated.
+    report, peak = run()
+    truth = a[1:] @ b
+    lost = a[1:].astype(np.float16).astype(float) @ b.astype(np.float16).astype(float) - truth
+    assert report["input_floor"] == pytest.approx(np.linalg.norm(lost) / np.linalg.norm(truth))
+    assert peak < 1.5 * usual_peak

@@ -92,6 +92,11 @@ class ExactSums::State {
     }
   }
 
+  long double long_plus(std::size_t row, std::size_t column, double x) const {
+    return blocks_[row / tasks_.rows * tasks_.across + column / tasks_.columns]->long_plus(
+        row % tasks_.rows, column % tasks_.columns, x);
+  }
+
   bool has_wide_sums() const {
     return std::ranges::any_of(blocks_, [](const auto& block) { return block->has_wide_sums(); });
   }
@@ -216,23 +221,17 @@ void ExactSums::row_errors(std::size_t row, double* d) const {
 
 bool ExactSums::exceeds_double() const { return state_->has_wide_sums(); }
 
-std::vector<long double> ExactSums::long_values() const {
-  std::vector<long double> values = long_errors(Matrix(formats::f32, rows(), columns()));
-  for (long double& value : values) value = 0 - value;
+std::vector<long double> ExactSums::long_values(std::size_t row) const {
+  std::vector<long double> values(columns());
+  for (std::size_t j = 0; j < columns(); ++j) values[j] = state_->long_plus(row, j, 0);
   return values;
 }
 
-std::vector<long double> ExactSums::long_errors(const Matrix& d) const {
-  ensure(d.rows() == rows() && d.columns() == columns(), "d has the sums' shape");
-  std::vector<long double> errors(d.size());
-  state_->for_each_block(1, [&](const Expansions& block, std::size_t row, std::size_t column) {
-    for (std::size_t i = 0; i < block.rows(); ++i) {
-      for (std::size_t j = 0; j < block.columns(); ++j) {
-        const std::size_t at = (row + i) * columns() + column + j;
-        errors[at] = 0 - block.long_plus(i, j, -d.value(0, at));
-      }
-    }
-  });
+std::vector<long double> ExactSums::long_errors(std::size_t row, const Matrix& d) const {
+  ensure(d.size() == columns(), "d is one row");
+  std::vector<long double> errors(columns());
+  for (std::size_t j = 0; j < columns(); ++j)
+    errors[j] = 0 - state_->long_plus(row, j, -d.value(0, j));
   return errors;
 }
 

@@ -65,8 +65,8 @@ class ExactSums {
   /// Then the two above may give 0 or an infinity for a sum that is neither.
   bool exceeds_double() const;
   /// The same two with the exponent that every sum needs. They are slower.
-  std::vector<long double> long_values() const;
-  std::vector<long double> long_errors(const Matrix& d) const;
+  std::vector<long double> long_values(std::size_t row) const;
+  std::vector<long double> long_errors(std::size_t row, const Matrix& d) const;
 
  private:
   class State;

@@ -109,8 +109,8 @@ Cause main_cause(const workloads::GemmPlan& plan, const workloads::TileProblem& 
   const double alpha = plan.tensor_scales().value_or(workloads::TensorScales{}).alpha();
   const Losses lost{.alignment = alpha * scaled.alignment, .flushing = alpha * scaled.flushing};
   // What is left is rounding, promotion's and the output type's included.
-  const long double rounding = -received.long_errors(d)[0] - lost.alignment - lost.flushing;
-  const std::array<long double, cause_count> losses{given_sum - received.long_values()[0],
+  const long double rounding = -received.long_errors(0, d)[0] - lost.alignment - lost.flushing;
+  const std::array<long double, cause_count> losses{given_sum - received.long_values(0)[0],
                                                     lost.alignment, rounding, lost.flushing};
   const auto size = [](long double loss) { return std::isnan(loss) ? INFINITY : std::abs(loss); };
   return static_cast<Cause>(std::ranges::max_element(losses, {}, size) - losses.begin());
@@ -158,16 +158,17 @@ ProductCauses explain_product(const workloads::GemmPlan& plan, const Execution& 
   const exact::ExactSums exact =
       workloads::exact_product(plan, given, values::exact_options(execution));
   const Matrix best = correctly_rounded(exact, d.format());
-  const std::vector<long double> sums = exact.long_values();
+  std::vector<std::vector<long double>> sums(d.rows());
   causes.conversions = describe_conversions(plan, problem, given, true);
 
   for (std::size_t row = 0; row < d.rows(); ++row) {
     InexactRow inexact{row};
+    sums[row] = exact.long_values(row);
     for (std::size_t column = 0; column < d.columns(); ++column) {
       const double wanted = best.value(row, column);
       const double got = d.value(row, column);
       causes.non_finite += !std::isfinite(got);
-      causes.underflowed += got == 0 && wanted == 0 && sums[row * d.columns() + column] != 0;
+      causes.underflowed += got == 0 && wanted == 0 && sums[row][column] != 0;
       if (wanted == got || (std::isnan(wanted) && std::isnan(got))) continue;
       inexact.columns.push_back(column);
       inexact.differences.push_back(wanted - got);
@@ -189,8 +190,7 @@ ProductCauses explain_product(const workloads::GemmPlan& plan, const Execution& 
   parallel_for(chosen.size(), execution.threads, [&](std::size_t job) {
     const auto [row, i] = chosen[job];
     const std::size_t column = row->columns[i];
-    row->causes[i] =
-        main_cause(plan, problem, row->row, column, sums[row->row * plan.n() + column]);
+    row->causes[i] = main_cause(plan, problem, row->row, column, sums[row->row][column]);
   });
   causes.examined = chosen.size();
   for (const auto& [row, i] : chosen) ++causes.by_cause[static_cast<std::size_t>(*row->causes[i])];

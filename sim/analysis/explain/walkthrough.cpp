@@ -25,7 +25,7 @@ Walkthrough conclude(const Unit& unit, const Arithmetic& arithmetic, WatchingEng
     walk.after.push_back(
         fmt::format("The figures here are doubles. Beyond their range, the exact sum is {:.6g} and "
                     "the error {:.6g}.",
-                    exact.long_values()[0], exact.long_errors(d)[0]));
+                    exact.long_values(0)[0], exact.long_errors(0, d)[0]));
   }
   return walk;
 }

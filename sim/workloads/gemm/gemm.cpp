@@ -71,8 +71,16 @@ std::optional<values::Norms> input_norms(const GemmPlan& plan, const values::Sum
 values::Squares input_floor(const GemmPlan& plan, const std::optional<values::Norms>& norms,
                             const PreparedTile& prepared, const exact::ExactOptions& options) {
   if (!norms) {
-    return values::distance(exact_product(plan, plan.original(prepared.tile), options),
-                            *prepared.exact);
+    // Exact sums take ten times the memory of results, so the second ones come in strips.
+    const Tile& tile = prepared.tile;
+    const std::size_t strip = tile_size * tile_size / 4 / tile.columns;
+    values::Squares floor;
+    for (std::size_t row = 0; row < tile.rows; row += strip) {
+      const Tile part{tile.row + row, tile.column, std::min(strip, tile.rows - row), tile.columns};
+      floor +=
+          values::distance(exact_product(plan, plan.original(part), options), *prepared.exact, row);
+    }
+    return floor;
   }
   const long double truth =
       values::squared_norm(*prepared.exact, options.threads) / (norms->changed * norms->changed);
