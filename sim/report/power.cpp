@@ -66,7 +66,7 @@ std::string sustained_text(const gpu::Sustained& board) {
 
 std::string power_backing_note(design::Backing backing, bool has_watts) {
   if (backing != design::Backing::assumed) {
-    return "Energy is a model's, fitted to an H200's board power. What a changed dot unit saves "
+    return "Energy is a model's, fitted to measured board power. What a changed dot unit saves "
            "or spends is only a ratio from synthesis.";
   }
   return fmt::format(

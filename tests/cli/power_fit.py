@@ -1,4 +1,4 @@
-"""Fits the energy keys of units/presets/hopper.yaml to the H200's measurements, and prints them.
+"""Fits the energy keys of the h200 to its measurements, and prints them.
 
 python3 tests/cli/power_fit.py build/guardbit
 """
@@ -77,19 +77,19 @@ def pattern_values(pattern: str, shape: tuple[int, int], seed: int) -> np.ndarra
     }[pattern]
 
 
-def sustained_rows() -> list[Record]:
-    return list(csv.DictReader((DATA / "h200-sustained.csv").read_text().splitlines()))
+def sustained_rows(unit: str = "h200") -> list[Record]:
+    return list(csv.DictReader((DATA / f"{unit}-sustained.csv").read_text().splitlines()))
 
 
-def sustained_errors(run: Run, folder: Path, *settings: str) -> np.ndarray:
+def sustained_errors(run: Run, folder: Path, *settings: str, unit: str = "h200") -> np.ndarray:
     """For each row: the errors of its throughput and of its power."""
     errors = []
-    for row in sustained_rows():
+    for row in sustained_rows(unit):
         paths = [folder / f"{row['pattern']}-{side}.npy" for side in "ab"]
         for seed, (path, shape) in enumerate(zip(paths, [(128, 256), (256, 256)], strict=True)):
             np.save(path, pattern_values(row["pattern"], shape, seed))
         shape = "x".join(row[side] for side in "mnk")
-        options = ["--unit=h200", f"--type={row['type']}", *settings, "--like", *paths]
+        options = [f"--unit={unit}", f"--type={row['type']}", *settings, "--like", *paths]
         found = run("time", "--gemm", shape, *options)
         real = np.array([row["tflops"], row["watts"]], float)
         errors.append([found["sustained_tflops"], found["watts"]] / real - 1)

@@ -74,9 +74,10 @@ def test_a_case_may_name_matrix_files(guardbit, tmp_path):
     guardbit.rejects("validate", "--power", path, saying=["cases.csv:2", "absent.npy"])
 
 
-def test_an_h200s_sustained_throughput(guardbit, tmp_path):
-    errors = np.abs(power_fit.sustained_errors(guardbit.json, tmp_path))
-    watts = np.array([float(row["watts"]) for row in power_fit.sustained_rows()])
+@pytest.mark.parametrize("unit", ["h100", "h200"])
+def test_sustained_throughput(guardbit, tmp_path, unit):
+    errors = np.abs(power_fit.sustained_errors(guardbit.json, tmp_path, unit=unit))
+    watts = np.array([float(row["watts"]) for row in power_fit.sustained_rows(unit)])
     assert errors[watts >= power_fit.AT_THE_LIMIT, 0].max() < 0.05
     assert errors[:, 0].max() < 0.10
     assert errors[:, 1].max() < 0.20

@@ -103,10 +103,9 @@ def test_the_cycles_of_our_own_kernel(guardbit, data, page):
 def test_the_boards_power(guardbit, data, page):
     fitted = guardbit.json("validate", "--power", data / "timing/h200-power.csv", "--unit=h200")
     assert f"fitted | {fitted['mean_error']:.1%} | {fitted['worst_error']:.1%} |" in page
-    options = [data / "timing/h100-power.csv", "--set=idle_watts=125"]
-    report = guardbit.json("validate", "--power", *options, status=1)
-    mean, worst = report["mean_error"], report["worst_error"]
-    assert f"{mean:.1%} on average and {worst:.0%} at worst" in " ".join(page.split())
+    for run, name in (("first", "h100-power"), ("second", "h100-power-second")):
+        report = guardbit.json("validate", "--power", data / f"timing/{name}.csv")
+        assert f"{run} run | {report['mean_error']:.1%} | {report['worst_error']:.1%} |" in page
 
 
 def test_the_cost_models_errors(guardbit, root, page):

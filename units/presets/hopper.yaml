@@ -70,19 +70,19 @@ timing:
   dram_latency_ns: {value: 220, backing: estimate, source: *fitted}
   dram_jitter_ns: {value: 50, backing: estimate, source: *fitted}
   idle_watts: {value: 123, backing: measured, source: "H200, NVML"}
-  energy_clock_mhz: {value: 1813, backing: measured, source: "H200, the rate of 48 SMs at its highest clock setting"}
+  energy_clock_mhz: {value: 1695, backing: estimate, source: &h100 fitted to an H100's board power}
   logic_energy_scale: {value: 3.04, backing: estimate, source: &board fitted to an H200's board power}
   clock_energy_scale: {value: 0.85, backing: estimate, source: *board}
   operand_pj_per_toggle: {value: 0.031, backing: estimate, source: *board}
   sm_pj_per_cycle: {value: 98, backing: estimate, source: *board}
   register_pj_per_bit: {value: 0.064, backing: estimate, source: *board}
   smem_pj_per_bit: {value: 0.61, backing: estimate, source: *board}
-  voltage_slope: {value: 0.84, backing: estimate, source: &repeated fitted to cuBLAS repeated on an H200}
-  l2_pj_per_bit: {value: 8.8, backing: estimate, source: *repeated}
+  voltage_slope: {value: 1.1, backing: estimate, source: *h100}
+  l2_pj_per_bit: {value: 8.8, backing: estimate, source: &repeated fitted to cuBLAS repeated on an H200}
   dram_pj_per_bit: {value: 3.6, backing: estimate, source: *repeated}
   sram_data_share: {value: 0.7, backing: assumed, source: it suits the H200 from zeros to random data}
   dram_data_share: {value: 0.4, backing: assumed, source: no measurement tells it}
-  loaded_clock_mhz: {value: 1435, backing: estimate, source: *repeated}
+  loaded_clock_mhz: {value: 1470, backing: estimate, source: fitted to cuBLAS repeated on an H100}
 
 modes:
   f16:

@@ -2,6 +2,12 @@
 source: listing
 
 sms:
+  # At its highest clocks an H200 takes a sixth less than an H100, as if at a lower voltage.
+  h200:
+    timing:
+      energy_clock_mhz: {value: 1813, backing: measured, source: "H200, the rate of 48 SMs at its highest clock setting"}
+      voltage_slope: {value: 0.84, backing: estimate, source: &repeated fitted to cuBLAS repeated on an H200}
+      loaded_clock_mhz: {value: 1435, backing: estimate, source: *repeated}
   # NVIDIA rates the H800 at 1 TFLOP/s in f64.
   h800:
     modes:
@@ -31,7 +37,7 @@ products:
      clock_mhz: {value: 1545, source: peak}, highest_clock_mhz: 1785,
      memory: HBM3, memory_gb: 94, gb_per_s: 3940, watts: 400, l2_mb: 50}
   h200:
-    {title: H200 SXM, form: sxm, sm_count: 132, clock_mhz: {value: 1830, source: peak},
+    {title: H200 SXM, form: sxm, sm: h200, sm_count: 132, clock_mhz: {value: 1830, source: peak},
      highest_clock_mhz: {value: 1980, source: nvml}, memory: HBM3e, memory_gb: 141,
      gb_per_s: {value: 4800, source: bekman}, watts: 700, l2_mb: {value: 60, source: recalled}}
   h200-nvl:
