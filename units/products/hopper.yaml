@@ -5,7 +5,7 @@ sms:
   # At its highest clocks an H200 takes a sixth less than an H100, as if at a lower voltage.
   h200:
     timing:
-      energy_clock_mhz: {value: 1813, backing: measured, source: "H200, the rate of 48 SMs at its highest clock setting"}
+      energy_clock_mhz: {value: 1813, backing: estimate, source: "H200, the rate of 48 SMs at its highest clock setting"}
       voltage_slope: {value: 0.84, backing: estimate, source: &repeated fitted to cuBLAS repeated on an H200}
       loaded_clock_mhz: {value: 1435, backing: estimate, source: *repeated}
   # NVIDIA rates the H800 at 1 TFLOP/s in f64.
